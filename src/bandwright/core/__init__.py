@@ -1,0 +1,1 @@
+"""Dispatch, the registry of parts, random streams, errors and saved files."""
