@@ -1,0 +1,1 @@
+"""svmlight and Vowpal Wabbit text, parsed by compiled kernels."""

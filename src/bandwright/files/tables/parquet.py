@@ -1,0 +1,34 @@
+"""Parquet, read by Polars."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from bandwright.files.source import Source, gist
+from bandwright.files.tables.cells import BATCH_CELLS, Cells
+from bandwright.files.tables.values import count_values
+
+
+def open_parquet(source: Source) -> Cells:
+    with _explained(source):
+        data = source.head(-1) if source.gzipped else source.path
+        table = pl.scan_parquet(data, glob=False, hive_partitioning=False)
+        schema = table.collect_schema()
+        sample = table.head(64).collect() if any(t.is_nested() for t in schema.dtypes()) else None
+    width = len(schema) if sample is None else count_values(sample) // max(sample.height, 1)
+
+    def read() -> Iterator[pl.DataFrame]:
+        with _explained(source):
+            yield from table.collect_batches(chunk_size=max(BATCH_CELLS // max(width, 16), 1))
+
+    return Cells(source, schema.names(), read, typed=True)
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        problem = f"this Parquet file is cut short or damaged ({gist(error)}). Copy it again."
+        raise source.error(problem) from error

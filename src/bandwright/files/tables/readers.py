@@ -1,0 +1,27 @@
+"""The reader for each format of table. Each imports its library only when it is called."""
+
+from collections.abc import Sequence
+
+from bandwright.files.source import Source
+from bandwright.files.tables.cells import Cells
+
+
+def open_cells(
+    source: Source, format: str, *, expected: Sequence[str] = (), sheet: str | None = None
+) -> Cells:
+    """Open a table. The names of `expected` columns help to find its header and its sheet."""
+    if format == "parquet":
+        from bandwright.files.tables.parquet import open_parquet
+
+        return open_parquet(source)
+    if format == "jsonl":
+        from bandwright.files.tables.jsonl import open_jsonl
+
+        return open_jsonl(source)
+    if format == "xlsx":
+        from bandwright.files.tables.xlsx import open_xlsx
+
+        return open_xlsx(source, expected, sheet)
+    from bandwright.files.tables.delimited import open_delimited
+
+    return open_delimited(source, expected)

@@ -1,0 +1,151 @@
+"""Decides each column's type from the whole table, then converts batches to those types."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+import polars as pl
+
+from bandwright.core.arrays import LARGEST_VALUE
+from bandwright.core.errors import listing
+from bandwright.files.source import shown
+from bandwright.files.tables.cells import Cells
+from bandwright.files.tables.evidence import CELL, FILLED, Evidence
+from bandwright.files.tables.readings import READINGS
+from bandwright.files.tables.values import Kind, count_values, first_too_large, usable
+
+TOO_LARGE = f"a value is infinite or beyond {LARGEST_VALUE:g}. Correct it, or --ignore the column."
+_OR_ELSE = "Correct or empty the cell, or give the column to --text or --ignore."
+
+
+class _Choice(NamedTuple):
+    """Two readings of one kind of value, and the option that chooses between them."""
+
+    what: str
+    readings: tuple[str, str]
+    option: str
+    doubt: str
+
+
+_NUMBERS = _Choice("a number", (".", ","), "--decimal", "may have thousands or decimals")
+_DATES = _Choice("a date", ("dmy", "mdy"), "--date-order", "may start with the day or the month")
+_CHOICES = {reading: choice for choice in (_NUMBERS, _DATES) for reading in choice.readings}
+
+
+class Survey:
+    """Give `add` every batch of the cells in order, call `finish`, and then `convert` batches."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        columns: Sequence[str],
+        text: Sequence[str] = (),
+        decimal: str | None = None,
+        date_order: str | None = None,
+    ) -> None:
+        self._cells, self._columns, self._text = cells, list(columns), set(text)
+        self._given = {"--decimal": decimal, "--date-order": date_order}
+        self._evidence = Evidence(thorough=decimal == ",")
+        self._open: list[str] = []  # columns of text that may be something else
+        self._casts: dict[str, Kind] = {}
+        self._readings: dict[str, str] = {}
+        self.rows = self.values = 0
+        self.notes: list[str] = []
+
+    def add(self, batch: pl.DataFrame) -> None:
+        batch = batch[self._columns]
+        if not self.rows:
+            self._start(batch.schema)
+        if self._casts and (found := first_too_large(batch[list(self._casts)])):
+            raise self._cells.error(TOO_LARGE, self.rows + found[0], found[1])
+        if self._open:
+            self._evidence.add(batch[self._open])
+        self.rows += batch.height
+        self.values += count_values(batch)
+
+    def finish(self) -> None:
+        counts = self._evidence.counts
+        commas = [name for name in self._open if _may_have_decimal_commas(counts[name])]
+        if commas and not self._given["--decimal"]:  # now 1.234 is in doubt too, so look again
+            self._evidence = Evidence(thorough=True)
+            for batch in self._cells.batches():
+                self._evidence.add(batch[self._open])
+        for name in self._open:
+            if name in self._evidence.unusual:
+                self._readings[name] = self._choose(name)
+            else:
+                self._casts[name] = pl.Float64
+        if commas := [name for name in commas if self._readings[name] == ","]:
+            self.notes.append(f"Read decimal commas in {listing(commas, 5)}.")
+
+    def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
+        places = {name: at for at, name in enumerate(batch.columns)}  # a name could be a pattern
+        return batch.select(self._converted(name, pl.nth(places[name])) for name in self._columns)
+
+    def _start(self, schema: pl.Schema) -> None:
+        for name, kind in schema.items():
+            wanted = usable(kind)
+            if wanted is None or (name in self._text and kind.is_nested()):
+                problem = f"values of type {shown(kind)} cannot be used so. --ignore the column."
+                raise self._cells.source.error(problem, f"column {shown(name)}")
+            if name in self._text:
+                self._readings[name] = "text"
+            elif kind == pl.String and not self._cells.typed:
+                self._open.append(name)
+            else:
+                self._casts[name] = wanted
+
+    def _converted(self, name: str, column: pl.Expr) -> pl.Expr:
+        if name in self._casts:
+            return column.cast(self._casts[name])
+        reading, cell = self._readings[name], column.cast(pl.String).str.strip_chars()
+        if reading == "text":
+            return pl.when(cell != "").then(cell.str.normalize("NFC")).alias(name)
+        value = READINGS[reading](cell).alias(name)
+        is_date = reading in ("dmy", "mdy") and not self._evidence.counts[name]["timed"]
+        return value.dt.date() if is_date else value
+
+    def _choose(self, name: str) -> str:
+        """The reading that fits every cell. One that fits nearly all points to a dirty cell."""
+        counts = self._evidence.counts[name]
+        filled = counts["filled"]
+        best = max(READINGS, key=lambda reading: counts[reading])
+        if counts["padded"] or counts[best] < counts["iso"] == filled:
+            return "text"
+        choice = _CHOICES.get(best)
+        given = self._given.get(choice.option) if choice else None
+        reading = given or best
+        unread = FILLED & READINGS[reading](CELL).is_null()
+        if counts[reading] == filled:
+            self._check_values(name, reading, None if given else choice)
+            return reading
+        if choice and counts[best] == filled:
+            self._refuse(name, unread, f"does not fit {choice.option} {given!r}. {_OR_ELSE}")
+        what = choice.what if choice else "true or false"
+        if (odd := filled - counts[best]) < counts[best] and odd <= max(filled // 10, 2):
+            self._refuse(name, unread, f"is not {what} like the rest of its column. {_OR_ELSE}")
+        if 2 * max(counts[best], counts["amount"]) >= filled:
+            cell = shown(self._cells.first(name, unread)[1])
+            self.notes.append(f"Read column {shown(name)} as text, since {cell} is not {what}.")
+        return "text"
+
+    def _check_values(self, name: str, reading: str, choice: _Choice | None) -> None:
+        """Refuse a column that two readings fit with different results, or with a huge value."""
+        counts = self._evidence.counts[name]
+        if choice:
+            one, other = choice.readings
+            doubtful = choice is _DATES or self._evidence.thorough  # else 1.234 is what it seems
+            if doubtful and counts[one] == counts[other] and counts[f"{one} differs"]:
+                problem = f"{choice.doubt}. Give {choice.option} {one!r} or {other!r}."
+                self._refuse(name, READINGS[one](CELL) != READINGS[other](CELL), problem)
+        if counts["huge"]:
+            row, _ = self._cells.first(name, READINGS[reading](CELL).abs() > LARGEST_VALUE)
+            raise self._cells.error(TOO_LARGE, row, name)
+
+    def _refuse(self, name: str, where: pl.Expr, problem: str) -> NoReturn:
+        row, cell = self._cells.first(name, where)
+        raise self._cells.error(f"{shown(cell)} {problem}", row, name)
+
+
+def _may_have_decimal_commas(counts: Counter[str]) -> bool:
+    return counts["commas"] > 0 and 2 * (counts["plain"] + counts[","]) > counts["filled"]
