@@ -4,13 +4,23 @@ A first step marks every separator in a block, 64 bytes at a time. The second wa
 so that the processor can start on a feature before it has finished the one before.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bandwright.core.arrays import LARGEST_VALUE, Floats, Integers, Slots
 from bandwright.core.jit import routine
-from bandwright.files.sparse.lines import BAR, COLON, HASH, SPACE
-from bandwright.files.sparse.names import FULL, Table, find, key_of
-from bandwright.files.sparse.numbers import MINUS, NINE, PLUS, ZERO, all_digits, number
+from bandwright.files.sparse.lines import BAR, COLON, HASH, SPACE, Lines
+from bandwright.files.sparse.names import FULL, SHORT, Table, find, head_of, known_number
+from bandwright.files.sparse.numbers import (
+    MINUS,
+    NINE,
+    PLUS,
+    ZERO,
+    all_digits,
+    number,
+    short_number,
+)
 from bandwright.files.sparse.problems import FINE, NOT_A_NUMBER, NOT_A_PAIR, TABLE_FULL, TOO_LARGE
 from bandwright.files.sparse.words import Text, Word, between, byte, count_bits, inlined, lowest_bit
 
@@ -21,6 +31,12 @@ _QID = Word(int.from_bytes(b"qid", "little"))
 _NAN, _INF, _INFINITY = (
     Word(int.from_bytes(name.ljust(8), "little")) for name in (b"nan", b"inf", b"infinity")
 )
+
+
+class Rows(NamedTuple):
+    starts: Integers
+    columns: Slots
+    values: Floats
 
 
 @routine
@@ -48,15 +64,15 @@ def _mark(marks: Slots, index: int) -> int:
 
 
 @inlined
-def _worded_value(text: Text, start: int, end: int, vw: bool) -> tuple[int, float]:
+def _worded_value(text: Text, start: int, end: int, words: bool) -> tuple[int, float]:
     """Judge a value that is no number: 0 if it is missing, NaN if it is a VW category."""
     first = byte(text, start)
-    spelt = key_of(text, start + ((first == PLUS) | (first == MINUS)), end) | _LOWER_CASE
+    spelt = head_of(text, start + ((first == PLUS) | (first == MINUS)), end) | _LOWER_CASE
     if spelt == _NAN:
         return FINE, 0.0
-    if spelt == _INF or spelt == _INFINITY:  # noqa: SIM109
+    if spelt == _INF or (spelt == _INFINITY and end - start <= 8 + (first <= MINUS)):
         return TOO_LARGE, 0.0
-    if not vw or start == end or PLUS <= first <= NINE:
+    if not words or start == end or PLUS <= first <= NINE:
         return NOT_A_NUMBER, 0.0
     return FINE, np.nan
 
@@ -72,81 +88,143 @@ def _spell_position(text: Text, position: int) -> tuple[int, int]:
     return start, end
 
 
-@routine
-def parse_features(
+@inlined
+def _after_zeros(text: Text, start: int, end: int) -> int:
+    """Where a name starts, given that 007 and 7 are one index."""
+    if all_digits(text, start, end):
+        while start < end - 1 and byte(text, start) == ZERO:
+            start += 1
+    return start
+
+
+@inlined
+def _usual_features(
     text: Text,
     marks: Slots,
-    line_starts: Integers,
-    line_ends: Integers,
+    index: int,
     vw: bool,
     names: Table,
-    starts: Integers,
-    columns: Slots,
-    values: Floats,
+    space: int,
+    scale: float,
+    rows: Rows,
+    written: int,
 ) -> tuple[int, int]:
-    """Fill `starts`, `columns` and `values`, and return a problem's code and place.
+    """Take features while each is a space, a short known name and perhaps a plain number.
 
-    Zeros and NaNs are left out, and the values of a feature repeated in a line are summed.
+    Nearly all are. Return the index of the mark reached and the number of values written.
     """
-    index = written = starts[0] = 0
-    for row in range(len(line_starts)):
-        row_start, line_end = written, line_ends[row]
-        while _mark(marks, index) < line_starts[row]:
+    before = _mark(marks, index)
+    if byte(text, before) != SPACE:
+        return index, written
+    while True:
+        step, value = 1, scale
+        end = name_end = _mark(marks, index + 1)
+        if byte(text, name_end) == COLON:
+            step, end = 2, _mark(marks, index + 2)
+            value *= short_number(text, name_end + 1, end)
+        elif not vw:
+            break
+        if name_end - before > SHORT + 1 or not abs(value) <= LARGEST_VALUE:
+            break
+        found, after = known_number(names, text, before + 1, name_end, space), byte(text, end)
+        if not found or after == COLON:
+            break
+        rows.columns[Word(written)], rows.values[Word(written)] = found - 1, value
+        index, written, before = index + step, written + 1, end
+        if after != SPACE:
+            break
+    return index, written
+
+
+@inlined
+def _next_pair(text: Text, marks: Slots, index: int, words: bool) -> tuple[int, int, int, float]:
+    """Read what follows a mark: a problem, the index of the next mark, the name's end, the value.
+
+    If `words` may be values, `city:Oslo` is a name with the value 1, as in VW.
+    """
+    name_end = _mark(marks, index + 1)
+    if byte(text, name_end) != COLON:
+        return FINE, index + 1, name_end, 1.0
+    end = _mark(marks, index + 2)
+    problem, value = FINE, number(text, name_end + 1, end)
+    if byte(text, end) == COLON:
+        problem = NOT_A_NUMBER
+    elif value != value:
+        problem, value = _worded_value(text, name_end + 1, end, words)
+        if value != value:
+            name_end, value = end, 1.0
+    return problem, index + 2, name_end, value
+
+
+@routine
+def parse_features(
+    text: Text, marks: Slots, lines: Lines, vw: bool, names: Table, spaces: Table, rows: Rows
+) -> tuple[int, int]:
+    """Fill `rows` with the features as they are written, and return a problem's code and place."""
+    index = written = rows.starts[0] = 0
+    for row in range(len(lines.starts)):
+        while _mark(marks, index) < lines.starts[row]:
             index += 1
-        space, scale, nameless = (0, 0, Word(0)), 1.0, 0
-        end = _mark(marks, index)
-        while end < line_end:
-            opens_space = byte(text, end) == BAR
-            start = token = end + 1
-            index += 1
-            end = name_end = _mark(marks, index)
-            value = 1.0
-            if byte(text, end) == COLON:
-                index += 1
-                end = _mark(marks, index)
-                if byte(text, end) == COLON:
-                    return NOT_A_NUMBER, token
-                value = number(text, name_end + 1, end)
-                if value != value:
-                    problem, value = _worded_value(text, name_end + 1, end, vw and not opens_space)
-                    if problem:
-                        return problem, token
-                    if value != value:
-                        name_end, value = end, 1.0
-            elif not opens_space:
-                if start == end:
-                    continue
-                if not vw:
-                    return NOT_A_PAIR, token
+        space, scale, nameless = (0, 0, 0), 1.0, 0
+        while True:
+            index, written = _usual_features(
+                text, marks, index, vw, names, space[0], scale, rows, written
+            )
+            start = token = _mark(marks, index) + 1
+            if start > lines.ends[row]:
+                break
+            opens_space = byte(text, start - 1) == BAR
+            if _mark(marks, index + 1) == start and byte(text, start) != COLON:
+                index += 1  # nothing lies between two separators
+                if opens_space:
+                    space, scale, nameless = (0, 0, 0), 1.0, 0
+                continue
+            problem, index, end, value = _next_pair(text, marks, index, vw and not opens_space)
+            if problem:
+                return problem, token
             if opens_space:
-                space, scale, nameless = (start, name_end, key_of(text, start, name_end)), value, 0
-                continue
-            if start == name_end:
-                if not vw:
+                found = find(spaces, text, start, end, (0, 0, 0)) if start < end else 0
+                space, scale, nameless = (found, start, end), value, 0
+            elif vw or head_of(text, start, end) != _QID:
+                if not vw and not (all_digits(text, start, end) and byte(text, end) == COLON):
                     return NOT_A_PAIR, token
-                start, name_end = _spell_position(text, nameless)
-                nameless += 1
-            elif byte(text, start) == ZERO and all_digits(text, start + 1, name_end):
-                while start < name_end - 1 and byte(text, start) == ZERO:
-                    start += 1
-            if not vw and key_of(text, start, name_end) == _QID:
+                if not abs(value * scale) <= LARGEST_VALUE:
+                    return TOO_LARGE, token
+                if start == end:
+                    start, end = _spell_position(text, nameless)
+                    nameless += 1
+                found = find(names, text, _after_zeros(text, start, end), end, space)
+                rows.columns[written], rows.values[written] = found - 1, value * scale
+                written += 1
+            else:
                 continue
-            known = names.used[0]
-            found = find(names, text, start, name_end, space)
             if found == FULL:
                 return TABLE_FULL, token
-            entry = names.entries[Word(found)]
-            if not vw and entry["number"] > known and not all_digits(text, start, name_end):
-                return NOT_A_PAIR, token
-            column, last = entry["number"] - 1, entry["last"]
-            value *= scale
-            if Word(last - row_start) < Word(written - row_start) and columns[last] == column:
-                value = values[last] = values[last] + value
-            else:
-                columns[Word(written)], values[Word(written)] = column, value
-                entry["last"] = written
-                written += value != 0
-            if not abs(value) <= LARGEST_VALUE:
-                return TOO_LARGE, token
-        starts[row + 1] = written
+        rows.starts[row + 1] = written
     return FINE, 0
+
+
+@routine
+def merge_repeats(rows: Rows, places: Slots) -> int:
+    """Sum the values of a feature that a row repeats, and leave out zeros.
+
+    `places` is scratch space, with any contents, for each column. Return -1, or the row in which
+    a sum is too large.
+    """
+    starts, columns, values = rows
+    at = written = Word(0)
+    for row in range(len(starts) - 1):
+        first, end = written, Word(starts[row + 1])
+        while at < end:
+            column, value = columns[at], values[at]
+            at += Word(1)
+            place = places[column]
+            if place - first < written - first and columns[place] == column:
+                values[place] += value
+                if abs(values[place]) > LARGEST_VALUE:
+                    return row
+            else:
+                columns[written], values[written], places[column] = column, value, written
+                written += Word(value != 0)
+        starts[row + 1] = written
+    return -1

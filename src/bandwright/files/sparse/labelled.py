@@ -1,79 +1,21 @@
 """An svmlight or VW multiclass file: one quick pass for its labels, then its rows in pieces."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
 from bandwright.core.arrays import NamedSparse
-from bandwright.core.errors import InputError
 from bandwright.files.ahead import ahead
 from bandwright.files.labelled import BYTES_PER_VALUE, Codes, LabelledFile
 from bandwright.files.labels import Tally
-from bandwright.files.source import NOT_UTF8, Source, counted, shown
-from bandwright.files.sparse.features import SPARE_MARKS, mark_separators, parse_features
+from bandwright.files.source import Source, counted
 from bandwright.files.sparse.lines import SPACE, Lines, room_for_lines, scan_lines
 from bandwright.files.sparse.names import Names
-from bandwright.files.sparse.problems import MESSAGES, NOT_ONE_CLASS, TABLE_FULL
-from bandwright.files.sparse.words import Text
+from bandwright.files.sparse.parser import Block, FeatureParser
 
-FIRST_NAMES = 1 << 12  # the first table's capacity; a full table gives way to a larger one
-MOST_NAMES = 1 << 20  # a table this large gives way to an empty one
 LABEL_SPELLINGS = 1 << 17
 _SAMPLE = 1 << 14  # bytes of each block in which the features are counted
-
-
-@dataclass(frozen=True)
-class Block:
-    source: Source
-    text: Text
-    size: int
-    offset: int
-
-    def error(self, problem: int, at: int) -> InputError:
-        rest = self.text[at : min(at + 200, self.size)].tobytes()
-        culprit = re.split(rb"\s*[|\r\n]" if problem == NOT_ONE_CLASS else rb"\s", rest)[0]
-        message = MESSAGES[problem].format(shown(culprit))
-        return self.source.error(message, self.source.line_at(self.offset + at))
-
-    def decoded(self, names: Names) -> list[str]:
-        """The names so far, of which this block gave the latest."""
-        try:
-            return names.decoded()
-        except UnicodeDecodeError as error:
-            text = self.text[: self.size].tobytes()
-            at = max(text.find(error.object[error.start : error.end]), 0)
-            raise self.source.error(NOT_UTF8, self.source.line_at(self.offset + at)) from error
-
-
-class FeatureParser:
-    """Turns stretches of text into rows, numbering names across the blocks of one file."""
-
-    def __init__(self, vw: bool) -> None:
-        self._vw = vw
-        self._names = Names(FIRST_NAMES)
-        self._marks = np.empty(0, np.uint32)
-
-    def parse(self, block: Block, lines: Lines) -> NamedSparse:
-        if len(self._marks) < len(block.text) + SPARE_MARKS:
-            self._marks = np.empty(len(block.text) + SPARE_MARKS, np.uint32)
-        most = mark_separators(block.text, block.size, self._vw, self._marks) + 1
-        starts = np.empty(len(lines.starts) + 1, np.int64)
-        columns, values = np.empty(most, np.uint32), np.empty(most)
-        given = (block.text, self._marks, lines.starts, lines.ends, self._vw)
-        fresh = False
-        while True:
-            problem, at = parse_features(*given, self._names.table, starts, columns, values)
-            if problem != TABLE_FULL:
-                break
-            grow = fresh or self._names.capacity < MOST_NAMES  # one block must always fit
-            self._names, fresh = Names(self._names.capacity * (4 if grow else 1)), True
-        if problem:
-            raise block.error(problem, at)
-        names = block.decoded(self._names)
-        return NamedSparse(names, starts, columns[: starts[-1]], values[: starts[-1]])
 
 
 class LabelledSparse(LabelledFile):

@@ -7,7 +7,7 @@ import numpy as np
 from bandwright.core.arrays import Integers
 from bandwright.core.jit import routine
 from bandwright.files.labelled import Codes
-from bandwright.files.sparse.names import FULL, Table, find, key_of
+from bandwright.files.sparse.names import FULL, Table, find, head_of
 from bandwright.files.sparse.numbers import number
 from bandwright.files.sparse.problems import FINE, NO_BAR, NOT_ONE_CLASS, NOT_TEXT, TABLE_FULL
 from bandwright.files.sparse.words import Text, Word, between, byte, inlined, lowest_bit
@@ -69,7 +69,7 @@ def _is_one_class(text: Text, start: int, end: int) -> bool:
     for at in range(start, end):
         if byte(text, at) == COLON or byte(text, at) == COMMA or byte(text, at) == BAR:
             return False
-    return bool(key_of(text, start, end) != _SHARED)
+    return bool(head_of(text, start, end) != _SHARED)
 
 
 @routine
@@ -103,11 +103,11 @@ def scan_lines(text: Text, size: int, vw: bool, labels: Table, lines: Lines) -> 
                 weighted += weight != 1
         if not _is_one_class(text, first, last):
             return NOT_ONE_CLASS, first
-        entry = find(labels, text, first, last, (0, 0, Word(0)))
-        if entry == FULL:
+        spelling = find(labels, text, first, last, (0, 0, 0))
+        if spelling == FULL:
             return TABLE_FULL, first
         lines.starts[rows], lines.ends[rows] = body, end
-        lines.spellings[rows] = labels.entries[entry]["number"] - 1
+        lines.spellings[rows] = spelling - 1
         rows += 1
     lines.counts[0], lines.counts[1], lines.counts[2] = rows, unlabelled, weighted
     return FINE, 0

@@ -6,22 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwright.files.source import PADDING
-from bandwright.files.sparse.words import Text, Word, byte, inlined, word
+from bandwright.files.sparse.words import Text, Word, byte, inlined, lowest_bit, word
 
 BAR, LINE_FEED = b"|\n"
 FULL = -1
-
+Space = tuple[int, int, int]  # a namespace: its number, and its start and end in the text
+SHORT = 16  # a name of up to this many bytes is its own key
 ENTRY = np.dtype(
     [
-        ("key", np.uint64),  # see `key_of`
-        ("space", np.uint64),  # the key of its namespace
+        ("head", np.uint64),  # the first 8 bytes
+        ("tail", np.uint64),  # the next 8, or a hash of all the rest
+        ("space", np.int32),  # the number of its namespace, or 0
         ("number", np.int32),  # counted from 1; 0 marks a free entry
-        ("spelling", np.int32),  # where its text starts in `spellings`
-        ("last", np.int64),  # where the parser last wrote its value
+        ("spelling", np.int64),  # where the name starts in `spellings`
     ]
 )
-_SPREAD = Word(0x9E3779B97F4A7C15)
-_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_SPREAD, _STIR = Word(0x9E3779B97F4A7C15), Word(0xD6E8FEB86659FD93)
+_HEADS = np.array([(1 << 8 * min(count, 8)) - 1 for count in range(SHORT + 1)], np.uint64)
+_TAILS = np.concatenate([np.zeros(8, np.uint64), _HEADS[:9]])
 
 
 class Table(NamedTuple):
@@ -31,7 +33,7 @@ class Table(NamedTuple):
 
 
 class Names:
-    """A table of a fixed capacity, with its names as a list that only ever grows."""
+    """A table whose capacity is a power of two, with its names as a list that only ever grows."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -50,65 +52,89 @@ class Names:
 
 
 @inlined
-def key_of(text: Text, start: int, end: int) -> Word:
-    """Up to 8 bytes are their own key. More are hashed, with a first byte that no name has."""
-    if end - start <= 8:
-        return Word(word(text, start) & _FIRST_BYTES[Word(end - start)])
-    key = Word(end - start)
-    while start < end - 8:
-        key = (key ^ word(text, start)) * _SPREAD
-        key ^= key >> Word(32)
-        start += 8
-    return Word((key ^ word(text, end - 8)) * _SPREAD >> Word(8) << Word(8) | Word(1))
+def head_of(text: Text, start: int, end: int) -> Word:
+    """The first 8 bytes of a name, with zeros after its end."""
+    return Word(word(text, start) & _HEADS[Word(min(end - start, 8))])
 
 
 @inlined
-def _spelt(spellings: Text, at: int, text: Text, start: int, end: int, closer: int) -> bool:
-    while end - start > 8 and word(spellings, at) == word(text, start):
-        at, start = at + 8, start + 8
-    if end - start > 8 or (word(spellings, at) ^ word(text, start)) & _FIRST_BYTES[end - start]:
-        return False
-    return bool(byte(spellings, at + end - start) == closer)
+def _first_place(table: Table, head: Word, tail: Word, space: int) -> Word:
+    mixed = (head + (tail + Word(space)) * _STIR) * _SPREAD
+    return Word(mixed >> Word(64 - lowest_bit(Word(len(table.entries)))))
+
+
+@inlined
+def _probe(table: Table, place: Word, head: Word, tail: Word, space: int) -> Word:
+    """The next entry with this key, or else the next free one."""
+    while True:
+        entry = table.entries[place]
+        if entry["head"] == head and entry["tail"] == tail and entry["space"] == space:
+            return place
+        if not entry["number"]:
+            return place
+        place = (place + Word(1)) & Word(len(table.entries) - 1)
+
+
+@inlined
+def known_number(table: Table, text: Text, start: int, end: int, space: int) -> int:
+    """The number of a short name, or 0 if it is new."""
+    head = word(text, start) & _HEADS[Word(end - start)]
+    tail = word(text, start + 8) & _TAILS[Word(end - start)]
+    place = _probe(table, _first_place(table, head, tail, space), head, tail, space)
+    return int(table.entries[place]["number"])
+
+
+@inlined
+def _tail_of(text: Text, start: int, end: int) -> Word:
+    """A hash starts with a control character, so that it never equals a short name's tail."""
+    if end - start <= SHORT:
+        return Word(word(text, start + 8) & _TAILS[Word(end - start)])
+    key = Word(end - start)
+    for at in range(start + 8, end, 8):
+        key = (key ^ head_of(text, at, end)) * _SPREAD
+        key ^= key >> Word(32)
+    return key << Word(8) | Word(1)
+
+
+@inlined
+def _spelt(spellings: Text, at: int, text: Text, start: int, end: int) -> bool:
+    for offset in range(0, end - start, 8):
+        if head_of(spellings, at + offset, at + end - start) != head_of(text, start + offset, end):
+            return False
+    return bool(byte(spellings, at + end - start) == LINE_FEED)
 
 
 @inlined
 def _spell(table: Table, text: Text, start: int, end: int, closer: int) -> None:
     at = table.used[1]
-    for offset in range(end - start):
-        table.spellings[at + offset] = byte(text, start + offset)
-    table.spellings[at + end - start] = closer
-    table.used[1] = at + end - start + 1
+    while start < end:
+        table.spellings[Word(at)] = byte(text, start)
+        at, start = at + 1, start + 1
+    table.spellings[Word(at)] = closer
+    table.used[1] = at + 1
 
 
 @inlined
-def find(table: Table, text: Text, start: int, end: int, space: tuple[int, int, Word]) -> int:
-    """The entry of `text[start:end]` in a namespace (start, end, key); new if need be, or FULL."""
-    space_start, space_end, space_key = space
-    key = key_of(text, start, end)
-    prefix = space_end - space_start + (space_end > space_start)
-    mixed = (key ^ space_key * _SPREAD) * _SPREAD
-    place = (mixed ^ mixed >> Word(32)) * _SPREAD >> Word(32)
+def find(table: Table, text: Text, start: int, end: int, space: Space) -> int:
+    """The number of `text[start:end]` in a namespace, which is new if need be; or FULL."""
+    space_number, space_start, space_end = space
+    head, tail = head_of(text, start, end), _tail_of(text, start, end)
+    place = _first_place(table, head, tail, space_number)
     while True:
-        place &= Word(len(table.entries) - 1)
+        place = _probe(table, place, head, tail, space_number)
         entry = table.entries[place]
-        if entry["key"] == key and entry["space"] == space_key:
-            if end - start <= 8 and prefix <= 9:
-                return np.int64(place)  # type: ignore[return-value]
-            at = entry["spelling"]
-            if (
-                not prefix or _spelt(table.spellings, at, text, space_start, space_end, BAR)
-            ) and _spelt(table.spellings, at + prefix, text, start, end, LINE_FEED):
-                return np.int64(place)  # type: ignore[return-value]
         if not entry["number"]:
             break
-        place += Word(1)
-    spelt = table.used[1] + prefix + end - start
+        if end - start <= SHORT or _spelt(table.spellings, entry["spelling"], text, start, end):
+            return int(entry["number"])
+        place = (place + Word(1)) & Word(len(table.entries) - 1)
+    spelt = table.used[1] + space_end - space_start + end - start
     if 4 * table.used[0] >= len(table.entries) or spelt + PADDING > len(table.spellings):
         return FULL
-    table.used[0] += 1
-    entry["key"], entry["space"] = key, space_key
-    entry["number"], entry["spelling"] = table.used[0], table.used[1]
-    if prefix:
+    if space_number:
         _spell(table, text, space_start, space_end, BAR)
+    table.used[0] += 1
+    entry["head"], entry["tail"], entry["space"] = head, tail, space_number
+    entry["number"], entry["spelling"] = table.used[0], table.used[1]
     _spell(table, text, start, end, LINE_FEED)
-    return np.int64(place)  # type: ignore[return-value]
+    return int(entry["number"])

@@ -1,38 +1,64 @@
-"""Decimal numbers, read eight digits at a time."""
+"""Decimal numbers, read sixteen digits at a time."""
 
 import numpy as np
 
-from bandwright.files.sparse.words import Text, Word, byte, inlined, lowest_bit, word
+from bandwright.files.sparse.words import (
+    Text,
+    Word,
+    between_16,
+    byte,
+    digits_before,
+    inlined,
+    lowest_bit,
+    word,
+)
 
 PLUS, MINUS, POINT, ZERO, NINE, LETTER_E = b"+-.09e"
 LOWER_CASE = 0x20
 LONGEST_NUMBER = 300
 
-_EACH_BYTE = 0x0101010101010101
-_ZEROS, _LOW_BITS, _PAST_NINE, _TOP_BITS = (Word(b * _EACH_BYTE) for b in (ZERO, 0x7F, 0x76, 0x80))
 _POWERS = np.array([float(f"1e{power}") for power in range(309)])
-_SIGNS = np.array([1.0, -1.0])
+_LAST_BITS = np.array([0xFFFF0000 >> count & 0xFFFF for count in range(17)], np.uint64)
+_DIVISORS = np.stack([_POWERS[:17], -_POWERS[:17]], axis=1).ravel()
 
 
 @inlined
-def _eight_digits(text: Text, at: int) -> tuple[int, int]:
-    """The value and the number of the digits at a place, eight at most."""
-    digits = word(text, at) ^ _ZEROS
-    count = lowest_bit((((digits & _LOW_BITS) + _PAST_NINE) | digits) & _TOP_BITS) >> 3
-    half = Word(32 - 4 * count)  # in two steps, since a shift by 64 is undefined
-    digits = digits << half << half
-    twos = (digits * Word(1 + (10 << 8)) >> Word(8)) & Word(0x00FF00FF00FF00FF)
-    fours = (twos * Word(1 + (100 << 16)) >> Word(16)) & Word(0x0000FFFF0000FFFF)
-    return np.int64(fours * Word(1 + (10_000 << 32)) >> Word(32)), count  # type: ignore[return-value]
+def short_number(text: Text, start: int, end: int) -> float:
+    """Up to 16 characters like 123 or 1.25, after an optional minus. NaN for anything else."""
+    if 0 < end - start <= 3:  # counts and pixels
+        digits = (word(text, start) ^ Word(0x303030)) << Word(64 - 8 * (end - start)) >> Word(40)
+        if not (digits | digits + Word(0x060606)) & Word(0xF0F0F0):
+            tens = (digits & Word(255)) * Word(10) + (digits >> Word(8) & Word(255))
+            return float(np.int64(tens * Word(10) + (digits >> Word(16))))
+    negative = byte(text, start) == MINUS
+    length = end - start - negative
+    if length > 16 or end < 17:
+        return np.nan
+    inside = _LAST_BITS[Word(length)]
+    digits = between_16(text, end - 16, ZERO, NINE) & inside
+    if digits == inside and digits:
+        return float(digits_before(text, end, length, 16) * _DIVISORS[Word(negative)])
+    point = lowest_bit(digits ^ inside)
+    if not digits or digits | Word(1) << Word(point) != inside:
+        return np.nan
+    if byte(text, end - 16 + point) != POINT:
+        return np.nan
+    places = 15 - point
+    divisor = _DIVISORS[Word(2 * places + negative)]
+    return float(digits_before(text, end, length - 1, places) / divisor)
 
 
 @inlined
 def _append_digits(text: Text, at: int, value: float) -> tuple[float, int]:
     while True:
-        digits, count = _eight_digits(text, at)
-        value = value * _POWERS[Word(count)] + digits
+        count = lowest_bit(~between_16(text, at, ZERO, NINE))
+        if at + count < 17:  # too near the start of the text for a wide read
+            for offset in range(count):
+                value = 10.0 * value + (byte(text, at + offset) - ZERO)
+        else:
+            value = value * _POWERS[Word(count)] + digits_before(text, at + count, count, 16)
         at += count
-        if count < 8:
+        if count < 16:
             return value, at
 
 
@@ -43,23 +69,11 @@ def _sign(text: Text, at: int) -> tuple[float, int]:
 
 
 @inlined
-def _short_number(text: Text, start: int, end: int) -> float:
-    """The usual case without loops: at most 8 digits on each side of the point. Else NaN."""
-    negative = byte(text, start) == MINUS
-    at = start + negative
-    digits, count = _eight_digits(text, at)
-    at += count
-    if at == end and count:
-        return float(-digits if negative else digits)
-    fraction, places = _eight_digits(text, at + 1)
-    if byte(text, at) != POINT or at + 1 + places != end or not places:
-        return np.nan
-    value = (digits * _POWERS[Word(places)] + fraction) / _POWERS[Word(places)]
-    return float(value * _SIGNS[Word(negative)])
+def number(text: Text, start: int, end: int) -> float:
+    """The number spelt by `text[start:end]`, or NaN if that is not a number.
 
-
-@inlined
-def _any_number(text: Text, start: int, end: int) -> float:
+    It is correctly rounded up to 15 digits and powers of ten up to 22, and close beyond.
+    """
     sign, first = _sign(text, start)
     value, at = _append_digits(text, first, 0.0)
     digits, power = at - first, 0
@@ -78,22 +92,6 @@ def _any_number(text: Text, start: int, end: int) -> float:
         return 0.0
     scale = _POWERS[Word(min(abs(power), 308))]
     return float(sign * (value / scale if power < 0 else value * scale))
-
-
-@inlined
-def number(text: Text, start: int, end: int) -> float:
-    """The number spelt by `text[start:end]`, or NaN if that is not a number.
-
-    It is correctly rounded up to 15 digits and powers of ten up to 22, and close beyond.
-    """
-    if end - start == 1:
-        digit = byte(text, start) - ZERO
-        return float(digit) if 0 <= digit <= 9 else np.nan
-    if end - start <= 10:
-        value = _short_number(text, start, end)
-        if value == value:
-            return value
-    return _any_number(text, start, end)
 
 
 @inlined

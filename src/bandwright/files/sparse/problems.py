@@ -12,7 +12,8 @@ from bandwright.files.labels import MOST_LABELS
     NOT_A_PAIR,
     NOT_A_NUMBER,
     TOO_LARGE,
-) = range(8)
+    SUM_TOO_LARGE,
+) = range(9)
 
 MESSAGES = {
     TABLE_FULL: f"with {{}}, there are more than {MOST_LABELS:,} distinct labels. Check --format.",
@@ -25,4 +26,5 @@ MESSAGES = {
     NOT_A_PAIR: "{} is not index:value. Correct it, or check --format.",
     NOT_A_NUMBER: "{} does not end in a number. Write values like 1234.5.",
     TOO_LARGE: f"{{}} is infinite or beyond {LARGEST_VALUE:g}. Correct it or leave it out.",
+    SUM_TOO_LARGE: f"a repeated feature adds up to more than {LARGEST_VALUE:g}. Correct it.",
 }

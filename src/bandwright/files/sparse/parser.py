@@ -1,0 +1,81 @@
+"""Blocks of svmlight or VW text, and the parser that turns their features into sparse rows."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from bandwright.core.arrays import NamedSparse
+from bandwright.core.errors import InputError
+from bandwright.files.source import NOT_UTF8, Source, shown
+from bandwright.files.sparse.features import (
+    SPARE_MARKS,
+    Rows,
+    mark_separators,
+    merge_repeats,
+    parse_features,
+)
+from bandwright.files.sparse.lines import Lines
+from bandwright.files.sparse.names import Names
+from bandwright.files.sparse.problems import MESSAGES, NOT_ONE_CLASS, SUM_TOO_LARGE, TABLE_FULL
+from bandwright.files.sparse.words import Text
+
+FIRST_NAMES = 1 << 12  # the first table's capacity; a full table gives way to a larger one
+MOST_NAMES = 1 << 20  # a table this large gives way to an empty one
+
+
+@dataclass(frozen=True)
+class Block:
+    source: Source
+    text: Text
+    size: int
+    offset: int
+
+    def error(self, problem: int, at: int) -> InputError:
+        rest = self.text[at : min(at + 200, self.size)].tobytes()
+        culprit = re.split(rb"\s*[|\r\n]" if problem == NOT_ONE_CLASS else rb"\s", rest)[0]
+        message = MESSAGES[problem].format(shown(culprit))
+        return self.source.error(message, self.source.line_at(self.offset + at))
+
+    def decoded(self, names: Names) -> list[str]:
+        """The names so far, of which this block gave the latest."""
+        try:
+            return names.decoded()
+        except UnicodeDecodeError as error:
+            text = self.text[: self.size].tobytes()
+            at = max(text.find(error.object[error.start : error.end]), 0)
+            raise self.source.error(NOT_UTF8, self.source.line_at(self.offset + at)) from error
+
+
+class FeatureParser:
+    """Parses the blocks of one file, whatever stands before the features on each line."""
+
+    def __init__(self, vw: bool) -> None:
+        self._vw = vw
+        self._marks = np.empty(0, np.uint32)
+        self._start_names(FIRST_NAMES)
+
+    def parse(self, block: Block, lines: Lines) -> NamedSparse:
+        if len(self._marks) < len(block.text) + SPARE_MARKS:
+            self._marks = np.empty(len(block.text) + SPARE_MARKS, np.uint32)
+        most = mark_separators(block.text, block.size, self._vw, self._marks)
+        starts = np.empty(len(lines.starts) + 1, np.int64)
+        rows = Rows(starts, np.empty(most, np.uint32), np.empty(most))
+        grow = self._names.capacity < MOST_NAMES
+        while True:
+            tables = self._names.table, self._spaces.table
+            problem, at = parse_features(block.text, self._marks, lines, self._vw, *tables, rows)
+            if problem != TABLE_FULL:
+                break
+            self._start_names(self._names.capacity * (4 if grow else 1))
+            grow = True  # one block must always fit
+        if problem:
+            raise block.error(problem, at)
+        if (row := merge_repeats(rows, self._places)) >= 0:
+            raise block.error(SUM_TOO_LARGE, lines.starts[row])
+        names, used = block.decoded(self._names), starts[-1]
+        return NamedSparse(names, starts, rows.columns[:used], rows.values[:used])
+
+    def _start_names(self, capacity: int) -> None:
+        self._names, self._spaces = Names(capacity), Names(capacity)
+        self._places = np.zeros(capacity, np.uint32)
