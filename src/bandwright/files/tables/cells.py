@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -18,6 +18,8 @@ KEPT_BYTES = 128 << 20  # a smaller table is read only once
 
 @dataclass
 class Cells:
+    """Columns go by keys, which `names` explains, since Polars takes some names as patterns."""
+
     source: Source
     header: Sequence[str]
     read: Callable[[], Iterator[pl.DataFrame]]  # batches with one schema, in the header's order
@@ -27,54 +29,58 @@ class Cells:
     def __post_init__(self) -> None:
         check_width(self.source, len(self.header))
         written = [unicodedata.normalize("NFC", name.strip()) or name for name in self.header]
-        self.names = [name or f"column {at}" for at, name in enumerate(written, 1)]
-        self.unnamed = [name for name, was in zip(self.names, written, strict=True) if not was]
-        name, count = Counter(self.names).most_common(1)[0]
+        self.names = {f"c{at}": name or f"column {at}" for at, name in enumerate(written, 1)}
+        self.unnamed = [key for key, name in zip(self.names, written, strict=True) if not name]
+        name, count = Counter(self.names.values()).most_common(1)[0]
         if count > 1:
             raise self.source.error(f"{count} columns are named {shown(name)}. Rename them.")
         self._kept: list[pl.DataFrame] | None = None
 
     def find(self, name: str, option: str) -> str:
-        """The column that a user means, whatever the letter case and the spaces round it."""
-        if name in self.names:
-            return name
-        alike = [known for known in self.names if folded(known) == folded(name)]
+        """The key of the column that a user means, whatever the case and the spaces round it."""
+        alike = [key for key, known in self.names.items() if known == name] or [
+            key for key, known in self.names.items() if folded(known) == folded(name)
+        ]
         if len(alike) == 1:
             return alike[0]
-        if alike:
-            raise self.source.error(f"{option} {shown(name)} may mean {listing(alike)}. Give one.")
-        hint = suggestion(name, self.names)
-        raise self.source.error(f"{option} {shown(name)} names no column. {hint}")
+        problem = (
+            f"may mean {self.listing(alike)}. Give one."
+            if alike
+            else f"names no column. {suggestion(name, self.names.values())}"
+        )
+        raise self.source.error(f"{option} {shown(name)} {problem}")
+
+    def listing(self, keys: Iterable[str], most: int = 5) -> str:
+        return listing((self.names[key] for key in keys), most)
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """The rows below the header that are not empty."""
+        """The rows below the header that are not empty, with keys for column names."""
         if self._kept is not None:
             yield from self._kept
             return
         kept: list[pl.DataFrame] = []
         size = 0
         for batch in self.read():
-            batch.columns = self.names
-            batch = _without_empty_rows(batch)
+            batch.columns = list(self.names)
+            if (empty := rows_like(batch, [""] * batch.width)).any():
+                batch = batch.filter(~empty)
             size += int(batch.estimated_size()) + 16 * batch.height * batch.width
-            if size > KEPT_BYTES:
-                kept.clear()
-            for part in batch.iter_slices(max(BATCH_CELLS // batch.width, 1)):
-                if size <= KEPT_BYTES:
-                    kept.append(part)
-                yield part
+            parts = list(batch.iter_slices(max(BATCH_CELLS // batch.width, 1)))
+            kept = kept + parts if size <= KEPT_BYTES else []
+            yield from parts
         if size <= KEPT_BYTES:
             self._kept = kept
 
-    def error(self, problem: str, row: int, column: str) -> InputError:
-        """An error about one cell, given the index of its row."""
-        return self.source.error(problem, f"data row {row + 1:,}", f"column {shown(column)}")
+    def error(self, problem: str, key: str, row: int | None = None) -> InputError:
+        """An error about a column, or about one cell given the index of its row."""
+        rows = [] if row is None else [f"data row {row + 1:,}"]
+        return self.source.error(problem, *rows, f"column {shown(self.names[key])}")
 
-    def first(self, column: str, where: pl.Expr) -> tuple[int, str]:
+    def first(self, key: str, where: pl.Expr) -> tuple[int, str]:
         """The index and text of the first cell for which a condition on `cell` holds."""
         before = 0
         for batch in self.batches():
-            cells = batch[column].str.strip_chars().to_frame("cell")
+            cells = batch[key].str.strip_chars().to_frame("cell")
             if len(found := cells.select(where).to_series().arg_true()):
                 return before + found[0], cells["cell"][found[0]]
             before += batch.height
@@ -100,22 +106,28 @@ def names_any(row: Sequence[str], expected: Sequence[str]) -> bool:
 def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> tuple[int, list[str]]:
     """The index of the header among a table's first rows, and a note on any title above it.
 
-    The header fills over half of the columns, and no full row lies above it. Of the rows that
+    The header fills half of the columns or more, and no full row lies above it. Of the rows that
     fit, it is the first to name an expected column, or else the first.
     """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    most = max(filled)
-    fitting = [at for at in range(filled.index(most) + 1) if 2 * filled[at] >= most > 0] or [0]
+    widths = Counter(len(row) for row, count in zip(rows, filled, strict=True) if count)
+    usual = max(widths, key=lambda width: width * widths[width], default=0)
+    most = max((n for row, n in zip(rows, filled, strict=True) if len(row) == usual), default=0)
+    full = next((at for at, n in enumerate(filled) if n == most and len(rows[at]) == usual), 0)
+    fitting = [at for at in range(full + 1) if 2 * filled[at] >= most > 0] or [0]
     header = next((at for at in fitting if names_any(rows[at], expected)), fitting[0])
     titles = sum(map(bool, filled[:header]))
     return header, [f"Skipped {counted(titles, 'row')} above the header."] if titles else []
 
 
-def _without_empty_rows(batch: pl.DataFrame) -> pl.DataFrame:
-    empty = pl.repeat(True, batch.height, eager=True)
-    for column in batch.iter_columns():
-        text = column.dtype == pl.String
-        empty &= (column.str.strip_chars() == "").fill_null(True) if text else column.is_null()
-        if not empty.any():
-            return batch
-    return batch.filter(~empty)
+def rows_like(batch: pl.DataFrame, texts: Iterable[str]) -> pl.Series:
+    """Which rows hold just these texts. A null is the empty text."""
+    alike = pl.repeat(True, batch.height, eager=True)
+    for column, text in zip(batch.iter_columns(), texts, strict=True):
+        if column.dtype == pl.String:
+            alike &= column.str.strip_chars().fill_null("") == text
+        else:
+            alike &= column.is_null() & (not text)
+        if not alike.any():
+            break
+    return alike

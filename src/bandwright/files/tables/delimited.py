@@ -11,7 +11,9 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,44 +21,57 @@ import duckdb
 import polars as pl
 
 from bandwright.core.errors import InputError
-from bandwright.files.source import LONGEST_LINE, NOT_UTF8, Source, gist, shown
-from bandwright.files.tables.cells import HEAD_ROWS, Cells, find_header, names_any
+from bandwright.files.source import NOT_UTF8, Source, gist, shown
+from bandwright.files.tables.cells import BATCH_CELLS, HEAD_ROWS, Cells, find_header, names_any
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 1 << 20
+LONGEST_ROW = 4 << 20
+MOST_REJECTS = 100_000
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
-_REJECTS = """
+# The first rejected line that is not blank; or any, if the list was cut short.
+_REJECTS = f"""
     select line, error_type::varchar, trim(csv_line, e' \\t\\r\\n'), error_message
-    from reject_errors where regexp_matches(csv_line, '[^\\s,;|]') order by line limit 1
+    from (select *, regexp_matches(csv_line, '[^\\s,;|]') as filled from reject_errors)
+    qualify filled or count(*) over () >= {MOST_REJECTS} order by filled desc, line limit 1
 """
 
 
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    width: int
+    title_lines: int
+    awkward: bool  # DuckDB needs one kind of line end, no quotes in titles and a plain file name
+
+
 def open_delimited(source: Source, expected: Sequence[str]) -> Cells:
-    head = source.head_text(HEAD_BYTES)
-    tables = {separator: _first_rows(head, separator) for separator in SEPARATORS}
-    separator = max(tables, key=lambda separator: _fit(tables[separator], expected))
-    if not (rows := tables[separator]):
-        raise source.error(
-            "the first row is too long to be a header. Check its quotes or --format."
-        )
+    lines = io.StringIO(source.head_text(HEAD_BYTES), None).readlines()
+    tables = {separator: _first_rows(lines, separator) for separator in SEPARATORS}
+    separator = max(tables, key=lambda separator: _fit(tables[separator][0], expected))
+    rows, starts = tables[separator]
+    if not rows:
+        raise source.error("the first row is too long for a header. Check its quotes or --format.")
     at, notes = find_header(rows, expected)
-    header = [name.strip() for name in rows[at]]
-    read = partial(_read, source, separator, at, len(header), _mixes_line_ends(source))
-    return Cells(source, header, read, notes)
+    name = source.path.as_posix()
+    awkward = '"' in "".join(lines[: starts[at]]) or "\\" in name or not name.isprintable()
+    layout = _Layout(separator, len(rows[at]), starts[at], awkward or _mixes_line_ends(source))
+    return Cells(source, [name.strip() for name in rows[at]], partial(_read, source, layout), notes)
 
 
-def _first_rows(head: str, separator: str) -> list[list[str]]:
-    rows: list[list[str]] = []
+def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and how many lines lie above each."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, starts = [], [0]
     with suppress(csv.Error):  # a huge cell; the rows above it will do
-        for row in csv.reader(io.StringIO(head, None), delimiter=separator, skipinitialspace=True):
+        for row in islice(reader, HEAD_ROWS):
             rows.append(row)
-            if len(rows) == HEAD_ROWS:
-                break
-    return rows
+            starts.append(reader.line_num)
+    return rows, starts
 
 
 def _fit(rows: list[list[str]], expected: Sequence[str]) -> tuple[bool, int, int]:
@@ -79,40 +94,42 @@ def _mixes_line_ends(source: Source) -> bool:
 
 
 @contextmanager
-def _readable(source: Source, mixed: bool) -> Iterator[tuple[str, str]]:
-    """A path and its compression for DuckDB, which needs one kind of line end and a plain name."""
-    name = source.path.as_posix()
-    if not mixed and name.isprintable() and "\\" not in name:
-        yield name, "gzip" if source.gzipped else "none"
+def _readable(source: Source, layout: _Layout) -> Iterator[tuple[str, str]]:
+    """A path for DuckDB and its compression: the file itself, or a tidy copy of an awkward one."""
+    if not layout.awkward:
+        yield source.path.as_posix(), "gzip" if source.gzipped else "none"
         return
     with tempfile.TemporaryDirectory(prefix="bandwright-") as folder:
-        copy = Path(folder, "table")
+        copy, blocks = Path(folder, "table"), source.plain_blocks()
         with copy.open("wb") as stream:
-            stream.writelines(source.plain_blocks())
+            below_titles = next(blocks).split(b"\n", layout.title_lines)[-1]
+            stream.write(b"title\n" * layout.title_lines + below_titles)
+            stream.writelines(blocks)
         yield copy.as_posix(), "none"
 
 
-def _read(
-    source: Source, separator: str, titles: int, width: int, mixed: bool
-) -> Iterator[pl.DataFrame]:
+def _query(layout: _Layout, path: str, compression: str) -> str:
+    """The header is read as a row, so that DuckDB checks it as strictly as any other."""
+    columns = ", ".join(f"c{at}: 'varchar'" for at in range(layout.width))
+    pattern = glob.escape(path).replace("'", "''")
+    return f"""
+        from read_csv('{pattern}', compression = '{compression}', hive_partitioning = false,
+        auto_detect = false, header = false, skip = {layout.title_lines}, columns = {{{columns}}},
+        delim = '{layout.separator}', quote = '"', escape = '"', strict_mode = true,
+        max_line_size = {LONGEST_ROW}, buffer_size = {2 * LONGEST_ROW},
+        store_rejects = true, rejects_limit = {MOST_REJECTS})
+    """
+
+
+def _read(source: Source, layout: _Layout) -> Iterator[pl.DataFrame]:
     try:
-        with (
-            _readable(source, mixed) as (path, compression),
-            duckdb.connect(config=_SETTINGS) as db,
-        ):
-            db.execute("set enable_progress_bar = false")
-            columns = ", ".join(f"c{at}: 'varchar'" for at in range(width))
-            pattern = glob.escape(path).replace("'", "''")
-            rows = db.sql(
-                f"""from read_csv('{pattern}', columns = {{{columns}}}, delim = '{separator}',
-                auto_detect = false, header = true, skip = {titles}, quote = '"', escape = '"',
-                compression = '{compression}', hive_partitioning = false, strict_mode = true,
-                max_line_size = {LONGEST_LINE}, buffer_size = {LONGEST_LINE},
-                store_rejects = true, rejects_limit = 100000)"""
-            )
-            yield from pl.scan_arrow_c_stream(rows).collect_batches(chunk_size=1 << 16)
-            if rejects := db.sql(_REJECTS).fetchall():
-                raise _rejection(source, width, *rejects[0])
+        with _readable(source, layout) as file, duckdb.connect(config=_SETTINGS) as database:
+            database.execute("set enable_progress_bar = false")
+            rows = pl.scan_arrow_c_stream(database.sql(_query(layout, *file)))
+            step = max(BATCH_CELLS // layout.width, 1)
+            yield from rows.slice(1).collect_batches(chunk_size=step)
+            if rejects := database.sql(_REJECTS).fetchall():
+                raise _rejection(source, layout.width, *rejects[0])
     except (duckdb.Error, pl.exceptions.PolarsError, OSError) as error:
         problem = f"cannot be read as CSV ({gist(error)}). Check its quotes, or --format."
         raise source.error(problem) from error
@@ -127,6 +144,7 @@ def _rejection(
         "TOO MANY COLUMNS": f"{shown(text)} has more {ragged}",
         "UNQUOTED VALUE": f'{shown(text)} has an unmatched quote. Write " in a quoted cell as "".',
         "INVALID ENCODING": NOT_UTF8,
+        "LINE SIZE OVER MAXIMUM": f"the row is over {LONGEST_ROW >> 20} MB. Check its quotes.",
     }
     problem = problems.get(kind, f"{shown(message, 150)}. Correct the line, or check --format.")
     return source.error(problem, f"line {line:,}")

@@ -25,7 +25,7 @@ def open_jsonl(source: Source) -> Cells:
     source.head_text()  # refuses other encodings by name
     empty = pl.DataFrame()
     for line, block in _blocks(source):
-        with _explained(source, line, block):
+        with _explained(source, line, block, empty.schema):
             found = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
             empty = pl.concat([empty, pl.DataFrame(schema=found)], how="diagonal_relaxed")
         check_width(source, max(count_fields(pl.Struct(empty.schema)), 1))
@@ -34,7 +34,7 @@ def open_jsonl(source: Source) -> Cells:
     def read() -> Iterator[pl.DataFrame]:
         step = max(BATCH_CELLS // count_fields(pl.Struct(schema)), 1)
         for line, block in _blocks(source):
-            with _explained(source, line, block):
+            with _explained(source, line, block, schema):
                 for part in _parts(block, step):
                     yield pl.read_ndjson(part, schema=schema)
 
@@ -72,12 +72,12 @@ def _parts(block: bytes, step: int) -> list[bytes]:
 
 
 @contextmanager
-def _explained(source: Source, first_line: int, block: bytes) -> Iterator[None]:
+def _explained(source: Source, first_line: int, block: bytes, known: pl.Schema) -> Iterator[None]:
     """Polars names no line, so find the one at fault."""
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        kinds: dict[str, str] = {}
+        kinds = {key: _kind(kind.to_python()) for key, kind in known.items() if kind != pl.Null}
         for line, text in enumerate(block.split(b"\n"), first_line):
             if text.strip() and (problem := _fault(text, kinds)):
                 raise source.error(problem, f"line {line:,}") from error
@@ -95,9 +95,13 @@ def _fault(text: bytes, kinds: dict[str, str]) -> str | None:
         record = None
     if not isinstance(record, dict):
         return f"{shown(text)} is not a JSON object. Write one whole object on each line."
-    names = {dict: "an object", list: "a list", bool: "true or false"}
     for key, value in record.items():
-        kind = names.get(type(value), "a number or text")
+        kind = _kind(type(value))
         if value is not None and kinds.setdefault(key, kind) != kind:
             return f"{shown(key)} is {kind}, but was {kinds[key]}. Give it one kind of value."
     return None
+
+
+def _kind(python_type: type) -> str:
+    names = {dict: "an object", list: "a list", bool: "true or false"}
+    return names.get(python_type, "a number or text")

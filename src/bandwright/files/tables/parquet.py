@@ -16,7 +16,10 @@ def open_parquet(source: Source) -> Cells:
         table = pl.scan_parquet(data, glob=False, hive_partitioning=False)
         schema = table.collect_schema()
         sample = table.head(64).collect() if any(t.is_nested() for t in schema.dtypes()) else None
-    width = len(schema) if sample is None else count_values(sample) // max(sample.height, 1)
+    width = len(schema)
+    if sample is not None and sample.height:
+        sample.columns = [f"c{at}" for at in range(width)]
+        width = count_values(sample) // sample.height
 
     def read() -> Iterator[pl.DataFrame]:
         with _explained(source):

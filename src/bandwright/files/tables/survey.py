@@ -1,5 +1,6 @@
 """Decides each column's type from the whole table, then converts batches to those types."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
@@ -7,14 +8,14 @@ from typing import NamedTuple, NoReturn
 import polars as pl
 
 from bandwright.core.arrays import LARGEST_VALUE
-from bandwright.core.errors import listing
 from bandwright.files.source import shown
-from bandwright.files.tables.cells import Cells
+from bandwright.files.tables.cells import Cells, rows_like
 from bandwright.files.tables.evidence import CELL, FILLED, Evidence
 from bandwright.files.tables.readings import READINGS
 from bandwright.files.tables.values import Kind, count_values, first_too_large, usable
 
 TOO_LARGE = f"a value is infinite or beyond {LARGEST_VALUE:g}. Correct it, or --ignore the column."
+_TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
 _OR_ELSE = "Correct or empty the cell, or give the column to --text or --ignore."
 
 
@@ -49,65 +50,84 @@ class Survey:
         self._open: list[str] = []  # columns of text that may be something else
         self._casts: dict[str, Kind] = {}
         self._readings: dict[str, str] = {}
+        self._last: pl.DataFrame | None = None
         self.rows = self.values = 0
         self.notes: list[str] = []
 
     def add(self, batch: pl.DataFrame) -> None:
-        batch = batch[self._columns]
+        if (headers := rows_like(batch, map(str.strip, self._cells.header))).any():
+            row = f"data row {self.rows + headers.arg_true()[0] + 1:,}"
+            raise self._cells.source.error("the header is repeated. Delete that row.", row)
+        self._last, batch = batch, batch[self._columns]
         if not self.rows:
             self._start(batch.schema)
         if self._casts and (found := first_too_large(batch[list(self._casts)])):
-            raise self._cells.error(TOO_LARGE, self.rows + found[0], found[1])
+            raise self._cells.error(TOO_LARGE, found[1], self.rows + found[0])
         if self._open:
             self._evidence.add(batch[self._open])
         self.rows += batch.height
         self.values += count_values(batch)
 
     def finish(self) -> None:
+        self._check_last_row()
         counts = self._evidence.counts
-        commas = [name for name in self._open if _may_have_decimal_commas(counts[name])]
+        commas = [key for key in self._open if _may_have_decimal_commas(counts[key])]
         if commas and not self._given["--decimal"]:  # now 1.234 is in doubt too, so look again
             self._evidence = Evidence(thorough=True)
             for batch in self._cells.batches():
                 self._evidence.add(batch[self._open])
-        for name in self._open:
-            if name in self._evidence.unusual:
-                self._readings[name] = self._choose(name)
+        for key in self._open:
+            if key in self._evidence.unusual:
+                self._readings[key] = self._choose(key)
             else:
-                self._casts[name] = pl.Float64
-        if commas := [name for name in commas if self._readings[name] == ","]:
-            self.notes.append(f"Read decimal commas in {listing(commas, 5)}.")
+                self._casts[key] = pl.Float64
+        if commas := [key for key in commas if self._readings[key] == ","]:
+            self.notes.append(f"Read decimal commas in {self._cells.listing(commas)}.")
 
     def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
-        places = {name: at for at, name in enumerate(batch.columns)}  # a name could be a pattern
-        return batch.select(self._converted(name, pl.nth(places[name])) for name in self._columns)
+        typed = batch.select(map(self._converted, self._columns))
+        typed.columns = [self._cells.names[key] for key in self._columns]
+        return typed
+
+    def _check_last_row(self) -> None:
+        """Refuse a last row that says "Total" where no row near it does."""
+        if (batch := self._last) is None:
+            raise self._cells.source.error("there are no rows below the header. Export it again.")
+        for column, cell in zip(batch, batch.row(-1), strict=True):
+            is_total = isinstance(cell, str) and _TOTAL.fullmatch(cell) and not self._cells.typed
+            if is_total and (column == cell).sum() == 1:
+                problem = f"{shown(cell)} marks a row of totals. Delete that row."
+                raise self._cells.error(problem, column.name, self.rows - 1)
 
     def _start(self, schema: pl.Schema) -> None:
-        for name, kind in schema.items():
-            wanted = usable(kind)
-            if wanted is None or (name in self._text and kind.is_nested()):
+        for key, kind in schema.items():
+            wanted = kind if kind == pl.Duration else usable(kind)
+            if wanted is None or (key in self._text and (kind.is_nested() or kind == pl.Duration)):
                 problem = f"values of type {shown(kind)} cannot be used so. --ignore the column."
-                raise self._cells.source.error(problem, f"column {shown(name)}")
-            if name in self._text:
-                self._readings[name] = "text"
+                raise self._cells.error(problem, key)
+            if key in self._text:
+                self._readings[key] = "text"
             elif kind == pl.String and not self._cells.typed:
-                self._open.append(name)
+                self._open.append(key)
             else:
-                self._casts[name] = wanted
+                self._casts[key] = wanted
 
-    def _converted(self, name: str, column: pl.Expr) -> pl.Expr:
-        if name in self._casts:
-            return column.cast(self._casts[name])
-        reading, cell = self._readings[name], column.cast(pl.String).str.strip_chars()
+    def _converted(self, key: str) -> pl.Expr:
+        column = pl.col(key)
+        if self._casts.get(key) == pl.Duration:
+            return column.dt.total_seconds(fractional=True)
+        if key in self._casts:
+            return column.cast(self._casts[key])
+        reading, cell = self._readings[key], column.cast(pl.String).str.strip_chars()
         if reading == "text":
-            return pl.when(cell != "").then(cell.str.normalize("NFC")).alias(name)
-        value = READINGS[reading](cell).alias(name)
-        is_date = reading in ("dmy", "mdy") and not self._evidence.counts[name]["timed"]
+            return pl.when(cell != "").then(cell.str.normalize("NFC")).alias(key)
+        value = READINGS[reading](cell).alias(key)
+        is_date = reading in ("dmy", "mdy") and not self._evidence.counts[key]["timed"]
         return value.dt.date() if is_date else value
 
-    def _choose(self, name: str) -> str:
+    def _choose(self, key: str) -> str:
         """The reading that fits every cell. One that fits nearly all points to a dirty cell."""
-        counts = self._evidence.counts[name]
+        counts = self._evidence.counts[key]
         filled = counts["filled"]
         best = max(READINGS, key=lambda reading: counts[reading])
         if counts["padded"] or counts[best] < counts["iso"] == filled:
@@ -117,34 +137,34 @@ class Survey:
         reading = given or best
         unread = FILLED & READINGS[reading](CELL).is_null()
         if counts[reading] == filled:
-            self._check_values(name, reading, None if given else choice)
+            self._check_values(key, reading, None if given else choice)
             return reading
         if choice and counts[best] == filled:
-            self._refuse(name, unread, f"does not fit {choice.option} {given!r}. {_OR_ELSE}")
+            self._refuse(key, unread, f"does not fit {choice.option} {given!r}. {_OR_ELSE}")
         what = choice.what if choice else "true or false"
         if (odd := filled - counts[best]) < counts[best] and odd <= max(filled // 10, 2):
-            self._refuse(name, unread, f"is not {what} like the rest of its column. {_OR_ELSE}")
+            self._refuse(key, unread, f"is not {what} like the rest of its column. {_OR_ELSE}")
         if 2 * max(counts[best], counts["amount"]) >= filled:
-            cell = shown(self._cells.first(name, unread)[1])
-            self.notes.append(f"Read column {shown(name)} as text, since {cell} is not {what}.")
+            name, cell = shown(self._cells.names[key]), shown(self._cells.first(key, unread)[1])
+            self.notes.append(f"Read column {name} as text, since {cell} is not {what}.")
         return "text"
 
-    def _check_values(self, name: str, reading: str, choice: _Choice | None) -> None:
+    def _check_values(self, key: str, reading: str, choice: _Choice | None) -> None:
         """Refuse a column that two readings fit with different results, or with a huge value."""
-        counts = self._evidence.counts[name]
+        counts = self._evidence.counts[key]
         if choice:
             one, other = choice.readings
             doubtful = choice is _DATES or self._evidence.thorough  # else 1.234 is what it seems
             if doubtful and counts[one] == counts[other] and counts[f"{one} differs"]:
                 problem = f"{choice.doubt}. Give {choice.option} {one!r} or {other!r}."
-                self._refuse(name, READINGS[one](CELL) != READINGS[other](CELL), problem)
+                self._refuse(key, READINGS[one](CELL) != READINGS[other](CELL), problem)
         if counts["huge"]:
-            row, _ = self._cells.first(name, READINGS[reading](CELL).abs() > LARGEST_VALUE)
-            raise self._cells.error(TOO_LARGE, row, name)
+            row, _ = self._cells.first(key, READINGS[reading](CELL).abs() > LARGEST_VALUE)
+            raise self._cells.error(TOO_LARGE, key, row)
 
-    def _refuse(self, name: str, where: pl.Expr, problem: str) -> NoReturn:
-        row, cell = self._cells.first(name, where)
-        raise self._cells.error(f"{shown(cell)} {problem}", row, name)
+    def _refuse(self, key: str, where: pl.Expr, problem: str) -> NoReturn:
+        row, cell = self._cells.first(key, where)
+        raise self._cells.error(f"{shown(cell)} {problem}", key, row)
 
 
 def _may_have_decimal_commas(counts: Counter[str]) -> bool:

@@ -65,7 +65,7 @@ def _leaves(column: pl.Series) -> Iterator[pl.Series]:
     if isinstance(column.dtype, pl.List | pl.Array):
         yield from _leaves(column.explode())
     elif isinstance(column.dtype, pl.Struct):
-        for name in column.struct.fields:
-            yield from _leaves(column.struct.field(name))
+        for field in column.struct.unnest():
+            yield from _leaves(field.alias("field"))  # its own name could be taken as a pattern
     else:
         yield column
