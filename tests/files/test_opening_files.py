@@ -97,3 +97,19 @@ print([len(open_labelled(name).whole()[1]) for name in "0123"])
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.stdout, done.stderr) == ("2 False False\n[2, 2, 2, 2]\n", "")
+
+
+def test_a_table_left_half_read_ends_quietly(write):
+    path = write("a.csv", "x,label\n" + "1,a\n2,b\n" * 300_000)
+    script = """
+import sys
+from bandwright.files import open_labelled
+from bandwright.files.tables import cells
+cells.KEPT_BYTES, cells.BATCH_CELLS = 0, 200_000
+file = open_labelled(sys.argv[1])
+for _ in range(2):
+    pieces = file.pieces()
+    print(len(next(pieces)[1]) < file.rows)
+"""
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "True\nTrue\n", "")

@@ -97,9 +97,10 @@ def test_vw_round_trip(write, small_blocks, examples):
     assert [{name: value for name, value in row.items() if value} for row in found] == expected
 
 
-@quick
+@settings(quick, max_examples=300)
 @given(
-    st.text("0123456789.-+e", min_size=1, max_size=6)
+    st.from_regex(r"\A-?[0-9.]{0,9}[eE][-+0][0-3][0-9a]\Z")
+    | st.text("0123456789.-+e", min_size=1, max_size=6)
     | st.from_regex(r"\A-?[0-9]{0,20}\.?[0-9]{0,20}\Z")
 )
 def test_a_value_is_read_as_python_reads_it_or_refused(write, refusal, text):

@@ -71,6 +71,7 @@ SAVED = {
     "padded title": '"Two\nlines",,,,,\n,,,,,\n' + CLEAN,
     "separator line": "sep=;\n" + SEMICOLONS,
     "tabs": SEMICOLONS.replace(";", "\t"),
+    "spaced bars": SEMICOLONS.replace(";", " | "),
     "bars": SEMICOLONS.replace(";", "|"),
     "spaces": SEMICOLONS.replace(";", "; "),
     "last separator": CLEAN.replace("\n", ",\n"),
@@ -86,7 +87,7 @@ SAVED = {
 
 @pytest.mark.parametrize("way", SAVED)
 def test_a_csv_file_as_people_save_it(write, way):
-    assert read(write("pets.csv", SAVED[way])) == (TRUTH, LABELS)
+    assert read(write("pets.txt", SAVED[way])) == (TRUTH, LABELS)
 
 
 @pytest.mark.parametrize("zipped", [False, True])
@@ -148,7 +149,9 @@ def test_a_doubtful_cell_is_named(write, refusal, cells, options, cause):
     assert cause in refusal(column_file(write, cells), **options)
 
 
-@pytest.mark.parametrize("cells", [["2", "3", "4", "5more"] * 9, ["$5", "$7.50"], ["5 kg", "7 kg"]])
+@pytest.mark.parametrize(
+    "cells", [["2", "3", "4", "5more"] * 9, ["$5", "$7.50"], ["5 kg", "7 kg"], ["1", "2", "03"]]
+)
 def test_numbers_read_as_text_are_noted(write, cells):
     path = column_file(write, cells)
     assert read(path)[0] == {"x": cells}

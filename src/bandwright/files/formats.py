@@ -71,7 +71,8 @@ def detect_format(source: Source) -> str:
     lines = [line for line in lines if line and not line.startswith("#")][:20]
     if lines and lines[0].startswith(("{", "[")):
         return "jsonl"
-    if lines and _VW_LINE.match(lines[0]):
+    header = lines and "label" in map(str.strip, lines[0].lower().split("|")[1:])
+    if lines and _VW_LINE.match(lines[0]) and not header:
         return "vw"
     return "svmlight" if any(map(_SVMLIGHT_LINE.match, lines)) else "csv"
 

@@ -11,7 +11,7 @@ import numpy as np
 from bandwright.core.arrays import LARGEST_VALUE, Floats, Integers, Slots
 from bandwright.core.jit import routine
 from bandwright.files.sparse.lines import BAR, COLON, HASH, SPACE, Lines
-from bandwright.files.sparse.names import FULL, SHORT, Table, find, head_of, known_number
+from bandwright.files.sparse.names import FULL, Table, find, head_of, known_number
 from bandwright.files.sparse.numbers import (
     MINUS,
     NINE,
@@ -109,7 +109,7 @@ def _usual_features(
     rows: Rows,
     written: int,
 ) -> tuple[int, int]:
-    """Take features while each is a space, a short known name and perhaps a plain number.
+    """Take features while each is a space, a known name and perhaps a plain number.
 
     Nearly all are. Return the index of the mark reached and the number of values written.
     """
@@ -124,7 +124,7 @@ def _usual_features(
             value *= short_number(text, name_end + 1, end)
         elif not vw:
             break
-        if name_end - before > SHORT + 1 or not abs(value) <= LARGEST_VALUE:
+        if not abs(value) <= LARGEST_VALUE:
             break
         found, after = known_number(names, text, before + 1, name_end, space), byte(text, end)
         if not found or after == COLON:

@@ -64,27 +64,6 @@ def _first_place(table: Table, head: Word, tail: Word, space: int) -> Word:
 
 
 @inlined
-def _probe(table: Table, place: Word, head: Word, tail: Word, space: int) -> Word:
-    """The next entry with this key, or else the next free one."""
-    while True:
-        entry = table.entries[place]
-        if entry["head"] == head and entry["tail"] == tail and entry["space"] == space:
-            return place
-        if not entry["number"]:
-            return place
-        place = (place + Word(1)) & Word(len(table.entries) - 1)
-
-
-@inlined
-def known_number(table: Table, text: Text, start: int, end: int, space: int) -> int:
-    """The number of a short name, or 0 if it is new."""
-    head = word(text, start) & _HEADS[Word(end - start)]
-    tail = word(text, start + 8) & _TAILS[Word(end - start)]
-    place = _probe(table, _first_place(table, head, tail, space), head, tail, space)
-    return int(table.entries[place]["number"])
-
-
-@inlined
 def _tail_of(text: Text, start: int, end: int) -> Word:
     """A hash starts with a control character, so that it never equals a short name's tail."""
     if end - start <= SHORT:
@@ -115,19 +94,38 @@ def _spell(table: Table, text: Text, start: int, end: int, closer: int) -> None:
 
 
 @inlined
+def _locate(table: Table, text: Text, start: int, end: int, space: int) -> tuple[Word, Word, Word]:
+    """The place of a name's entry, or of a free one for it, and the name's head and tail."""
+    head, tail = head_of(text, start, end), _tail_of(text, start, end)
+    place = _first_place(table, head, tail, space)
+    while True:
+        entry = table.entries[place]
+        if not entry["number"] or (
+            entry["head"] == head
+            and entry["tail"] == tail
+            and entry["space"] == space
+            and (
+                end - start <= SHORT or _spelt(table.spellings, entry["spelling"], text, start, end)
+            )
+        ):
+            return place, head, tail
+        place = (place + Word(1)) & Word(len(table.entries) - 1)
+
+
+@inlined
+def known_number(table: Table, text: Text, start: int, end: int, space: int) -> int:
+    """The number of a name, or 0 if it is new."""
+    return int(table.entries[_locate(table, text, start, end, space)[0]]["number"])
+
+
+@inlined
 def find(table: Table, text: Text, start: int, end: int, space: Space) -> int:
     """The number of `text[start:end]` in a namespace, which is new if need be; or FULL."""
     space_number, space_start, space_end = space
-    head, tail = head_of(text, start, end), _tail_of(text, start, end)
-    place = _first_place(table, head, tail, space_number)
-    while True:
-        place = _probe(table, place, head, tail, space_number)
-        entry = table.entries[place]
-        if not entry["number"]:
-            break
-        if end - start <= SHORT or _spelt(table.spellings, entry["spelling"], text, start, end):
-            return int(entry["number"])
-        place = (place + Word(1)) & Word(len(table.entries) - 1)
+    place, head, tail = _locate(table, text, start, end, space_number)
+    entry = table.entries[place]
+    if entry["number"]:
+        return int(entry["number"])
     spelt = table.used[1] + space_end - space_start + end - start
     if 4 * table.used[0] >= len(table.entries) or spelt + PADDING > len(table.spellings):
         return FULL

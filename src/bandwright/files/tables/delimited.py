@@ -19,10 +19,11 @@ from typing import Any
 
 import duckdb
 import polars as pl
+from polars._plr import PyArrowCStreamReader
 
 from bandwright.core.errors import InputError
 from bandwright.files.source import NOT_UTF8, Source, gist, shown
-from bandwright.files.tables.cells import BATCH_CELLS, HEAD_ROWS, Cells, find_header, names_any
+from bandwright.files.tables.cells import HEAD_ROWS, Cells, find_header, names_any
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 1 << 20
@@ -125,14 +126,26 @@ def _read(source: Source, layout: _Layout) -> Iterator[pl.DataFrame]:
     try:
         with _readable(source, layout) as file, duckdb.connect(config=_SETTINGS) as database:
             database.execute("set enable_progress_bar = false")
-            rows = pl.scan_arrow_c_stream(database.sql(_query(layout, *file)))
-            step = max(BATCH_CELLS // layout.width, 1)
-            yield from rows.slice(1).collect_batches(chunk_size=step)
+            header = 1
+            for batch in _batches(database.sql(_query(layout, *file))):
+                yield batch.slice(header)
+                header = max(header - batch.height, 0)
             if rejects := database.sql(_REJECTS).fetchall():
                 raise _rejection(source, layout.width, *rejects[0])
     except (duckdb.Error, pl.exceptions.PolarsError, OSError) as error:
         problem = f"cannot be read as CSV ({gist(error)}). Check its quotes, or --format."
         raise source.error(problem) from error
+
+
+def _batches(rows: duckdb.DuckDBPyRelation) -> Iterator[pl.DataFrame]:
+    """Pull a query's rows on this thread, without pyarrow.
+
+    This is the private reader behind `pl.scan_arrow_c_stream`. The public route reads on a thread
+    that cannot be stopped, which aborts the interpreter if a file is left half read.
+    """
+    reader = PyArrowCStreamReader(rows)
+    while (batch := reader.next_batch(None)) is not None:
+        yield pl.DataFrame._from_pydf(batch)
 
 
 def _rejection(

@@ -13,6 +13,7 @@ from bandwright.files.tables.readings import (
     NUMBER_LIKE,
     READINGS,
     ZERO_PADDED,
+    as_plain_number,
 )
 
 CELL = pl.col("cell")
@@ -51,22 +52,12 @@ class Evidence:
             self._count_both(dates, "dmy", "mdy", {"timed": CELL.str.contains(":")})
 
     def _add_plain_numbers(self, batch: pl.DataFrame) -> list[str]:
-        """Count the columns that hold nothing but plain numbers, and return the others."""
-        start = batch.head(8)
-        likely = _unharmed(start, start.cast(pl.Float64, strict=False))
-        if not likely:
-            return batch.columns
-        text = batch[likely]
-        numbers = text.cast(pl.Float64, strict=False)
-        plain = set(_unharmed(text, numbers))
-        if plain:
-            padded = text.select(pl.all().str.contains(ZERO_PADDED).any()).row(0)
-            tame = numbers.select((pl.all().abs() <= LARGEST_VALUE).all()).row(0)
-            plain -= {n for n, p, t in zip(likely, padded, tame, strict=True) if p or not t}
-        for name in plain:
-            filled = batch.height - batch[name].null_count()
-            self.counts[name].update({"filled": filled, ".": filled, "plain": filled})
-        return [name for name in batch.columns if name not in plain]
+        """Count the columns that hold only plain numbers and missing values; return the others."""
+        plain = _plain_columns(batch.head(8))  # a quick way to rule out most columns of text
+        plain = _plain_columns(batch[list(plain)]) if plain else {}
+        for key, filled in plain.items():
+            self.counts[key].update({"filled": filled, ".": filled, "plain": filled})
+        return [key for key in batch.columns if key not in plain]
 
     def _count_both(
         self, cells: pl.DataFrame, one: str, other: str, tests: dict[str, pl.Expr]
@@ -81,6 +72,20 @@ class Evidence:
             self.counts[name].update(dict(zip(tests, counts, strict=True)))
 
 
-def _unharmed(text: pl.DataFrame, numbers: pl.DataFrame) -> list[str]:
-    pairs = zip(text, numbers, strict=True)
-    return [before.name for before, after in pairs if before.null_count() == after.null_count()]
+def _plain_columns(batch: pl.DataFrame) -> dict[str, int]:
+    """How many numbers each plain column holds."""
+    cells = pl.all()
+    numbers = batch.select(as_plain_number(cells))
+    padded = batch.select(((cells >= "00") & (cells < "0:")).any()).row(0)  # a zero, then a digit
+    huge = numbers.select((cells.abs() > LARGEST_VALUE).any()).row(0)
+    return {
+        written.name: read.count()
+        for written, read, *doubts in zip(batch, numbers, padded, huge, strict=True)
+        if not any(doubts) and _only_missing_lost(written, read)
+    }
+
+
+def _only_missing_lost(written: pl.Series, read: pl.Series) -> bool:
+    if written.null_count() == read.null_count():
+        return True
+    return written.filter(read.is_null()).str.strip_chars().str.to_lowercase().is_in(MISSING).all()

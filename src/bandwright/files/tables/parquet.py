@@ -23,7 +23,9 @@ def open_parquet(source: Source) -> Cells:
 
     def read() -> Iterator[pl.DataFrame]:
         with _explained(source):
-            yield from table.collect_batches(chunk_size=max(BATCH_CELLS // max(width, 16), 1))
+            step = max(BATCH_CELLS // max(width, 16), 1)
+            for start in range(0, table.select(pl.len()).collect().item(), step):
+                yield table.slice(start, step).collect()
 
     return Cells(source, schema.names(), read, typed=True)
 

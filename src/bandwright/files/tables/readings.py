@@ -23,9 +23,19 @@ ZERO_PADDED = r"^0\d+$"
 ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?$"
 
 
+def as_text(cell: pl.Expr) -> pl.Expr:
+    """Text with its accents composed. Only cells beyond ASCII pay for that."""
+    accented = pl.when(cell.str.len_bytes() > cell.str.len_chars()).then(cell)
+    return pl.coalesce(accented.str.normalize("NFC"), pl.when(cell != "").then(cell))
+
+
 def as_boolean(cell: pl.Expr) -> pl.Expr:
     lower = cell.str.to_lowercase()
     return pl.when(lower.is_in(["true", "false"])).then(lower == "true")
+
+
+def as_plain_number(cell: pl.Expr) -> pl.Expr:
+    return cell.cast(pl.Float64, strict=False).fill_nan(None)
 
 
 def as_number(mark: str, cell: pl.Expr) -> pl.Expr:
@@ -36,7 +46,7 @@ def as_number(mark: str, cell: pl.Expr) -> pl.Expr:
     cell = pl.when(grouped).then(cell.str.replace_all(group, "")).otherwise(cell)
     if mark == ",":
         cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", "."))
-    return cell.cast(pl.Float64, strict=False).fill_nan(None)
+    return as_plain_number(cell)
 
 
 def as_datetime(order: str, cell: pl.Expr) -> pl.Expr:

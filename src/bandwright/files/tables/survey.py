@@ -11,7 +11,7 @@ from bandwright.core.arrays import LARGEST_VALUE
 from bandwright.files.source import shown
 from bandwright.files.tables.cells import Cells, rows_like
 from bandwright.files.tables.evidence import CELL, FILLED, Evidence
-from bandwright.files.tables.readings import READINGS
+from bandwright.files.tables.readings import READINGS, ZERO_PADDED, as_plain_number, as_text
 from bandwright.files.tables.values import Kind, count_values, first_too_large, usable
 
 TOO_LARGE = f"a value is infinite or beyond {LARGEST_VALUE:g}. Correct it, or --ignore the column."
@@ -77,10 +77,7 @@ class Survey:
             for batch in self._cells.batches():
                 self._evidence.add(batch[self._open])
         for key in self._open:
-            if key in self._evidence.unusual:
-                self._readings[key] = self._choose(key)
-            else:
-                self._casts[key] = pl.Float64
+            self._readings[key] = self._choose(key) if key in self._evidence.unusual else "plain"
         if commas := [key for key in commas if self._readings[key] == ","]:
             self.notes.append(f"Read decimal commas in {self._cells.listing(commas)}.")
 
@@ -119,8 +116,10 @@ class Survey:
         if key in self._casts:
             return column.cast(self._casts[key])
         reading, cell = self._readings[key], column.cast(pl.String).str.strip_chars()
+        if reading == "plain":
+            return as_plain_number(column)
         if reading == "text":
-            return pl.when(cell != "").then(cell.str.normalize("NFC")).alias(key)
+            return as_text(cell)
         value = READINGS[reading](cell).alias(key)
         is_date = reading in ("dmy", "mdy") and not self._evidence.counts[key]["timed"]
         return value.dt.date() if is_date else value
@@ -130,6 +129,8 @@ class Survey:
         counts = self._evidence.counts[key]
         filled = counts["filled"]
         best = max(READINGS, key=lambda reading: counts[reading])
+        if 0 < 2 * counts["padded"] < filled < 2 * counts[best]:  # most cells are usual numbers
+            self._note_text(key, CELL.str.contains(ZERO_PADDED), "starts with a zero")
         if counts["padded"] or counts[best] < counts["iso"] == filled:
             return "text"
         choice = _CHOICES.get(best)
@@ -145,9 +146,12 @@ class Survey:
         if (odd := filled - counts[best]) < counts[best] and odd <= max(filled // 10, 2):
             self._refuse(key, unread, f"is not {what} like the rest of its column. {_OR_ELSE}")
         if 2 * max(counts[best], counts["amount"]) >= filled:
-            name, cell = shown(self._cells.names[key]), shown(self._cells.first(key, unread)[1])
-            self.notes.append(f"Read column {name} as text, since {cell} is not {what}.")
+            self._note_text(key, unread, f"is not {what}")
         return "text"
+
+    def _note_text(self, key: str, where: pl.Expr, reason: str) -> None:
+        name, cell = shown(self._cells.names[key]), shown(self._cells.first(key, where)[1])
+        self.notes.append(f"Read column {name} as text, since {cell} {reason}.")
 
     def _check_values(self, key: str, reading: str, choice: _Choice | None) -> None:
         """Refuse a column that two readings fit with different results, or with a huge value."""

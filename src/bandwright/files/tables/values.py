@@ -9,6 +9,7 @@ from polars.datatypes import DataTypeClass
 from bandwright.core.arrays import LARGEST_VALUE
 
 Kind = pl.DataType | DataTypeClass
+_SAMPLE = 32
 
 
 def usable(kind: Kind) -> Kind | None:
@@ -36,9 +37,15 @@ def count_fields(kind: Kind) -> int:
 
 
 def count_values(batch: pl.DataFrame) -> int:
-    nested = batch.select(cs.nested())
-    inner = sum(len(leaf) for column in nested for leaf in _leaves(column))
-    return inner + batch.height * (batch.width - nested.width)
+    """About how many feature values a batch holds. Text gives one for each word."""
+    return sum(_count_leaf(leaf) for column in batch for leaf in _leaves(column))
+
+
+def _count_leaf(leaf: pl.Series) -> int:
+    if leaf.dtype != pl.String or leaf.is_empty():
+        return len(leaf)
+    spaces = sum(text.strip().count(" ") for text in leaf.head(_SAMPLE) if text)
+    return len(leaf) + spaces * len(leaf) // min(len(leaf), _SAMPLE)
 
 
 def first_too_large(batch: pl.DataFrame) -> tuple[int, str] | None:
