@@ -11,7 +11,7 @@ import numpy as np
 from bandwright.core.arrays import LARGEST_VALUE, Floats, Integers, Slots
 from bandwright.core.jit import routine
 from bandwright.files.sparse.lines import BAR, COLON, HASH, SPACE, Lines
-from bandwright.files.sparse.names import FULL, SHORT, Table, find, head_of, known_number
+from bandwright.files.sparse.names import FULL, Table, find, head_of, known_number
 from bandwright.files.sparse.numbers import (
     MINUS,
     NINE,
@@ -19,8 +19,7 @@ from bandwright.files.sparse.numbers import (
     ZERO,
     all_digits,
     number,
-    plain_number,
-    scaled_number,
+    short_number,
 )
 from bandwright.files.sparse.problems import FINE, NOT_A_NUMBER, NOT_A_PAIR, TABLE_FULL, TOO_LARGE
 from bandwright.files.sparse.words import Text, Word, between, byte, count_bits, inlined, lowest_bit
@@ -109,12 +108,10 @@ def _usual_features(
     scale: float,
     rows: Rows,
     written: int,
-    simplest: bool,
 ) -> tuple[int, int]:
     """Take features while each is a space, a known name and perhaps a short number.
 
-    Nearly all are. `simplest` rules out long names and exponents, which leaves a tighter loop.
-    Return the index of the mark reached and the number of values written.
+    Nearly all are. Return the index of the mark reached and the number of values written.
     """
     before = _mark(marks, index)
     if byte(text, before) != SPACE:
@@ -124,11 +121,10 @@ def _usual_features(
         end = name_end = _mark(marks, index + 1)
         if byte(text, name_end) == COLON:
             step, end = 2, _mark(marks, index + 2)
-            first = name_end + 1
-            value *= plain_number(text, first, end) if simplest else scaled_number(text, first, end)
+            value *= short_number(text, name_end + 1, end)
         elif not vw:
             break
-        if not abs(value) <= LARGEST_VALUE or (simplest and name_end - before > SHORT + 1):
+        if not abs(value) <= LARGEST_VALUE:
             break
         found, after = known_number(names, text, before + 1, name_end, space), byte(text, end)
         if not found or after == COLON:
@@ -172,10 +168,7 @@ def parse_features(
         space, scale, nameless = (0, 0, 0), 1.0, 0
         while True:
             index, written = _usual_features(
-                text, marks, index, vw, names, space[0], scale, rows, written, True
-            )
-            index, written = _usual_features(
-                text, marks, index, vw, names, space[0], scale, rows, written, False
+                text, marks, index, vw, names, space[0], scale, rows, written
             )
             start = token = _mark(marks, index) + 1
             if start > lines.ends[row]:
