@@ -1,0 +1,63 @@
+"""Contextual bandits, assembled from small parts and run at compiled speed."""
+
+from bandwright.core.errors import (
+    AssemblyError,
+    BandwrightError,
+    ContractError,
+    InputError,
+    PolicyFileError,
+)
+from bandwright.core.parts import register
+from bandwright.explorers.base import Explorer
+from bandwright.explorers.bounds import Bound, OccamBound, RealizableBound
+from bandwright.explorers.epoch_greedy import EpochGreedy
+from bandwright.explorers.epsilon_greedy import EpsilonGreedy
+from bandwright.explorers.inverse_gap import InverseGap
+from bandwright.explorers.softmax import Softmax
+from bandwright.learners.base import Learner
+from bandwright.learners.linear import Linear
+from bandwright.learners.perceptron import Perceptron
+from bandwright.policy import recipes
+from bandwright.policy.actions import Interval
+from bandwright.policy.decision import Decision
+from bandwright.policy.policy import Policy, load
+from bandwright.reductions.banditron import Banditron, FullLabel
+from bandwright.reductions.base import Model
+from bandwright.reductions.offset_tree import OffsetTree
+from bandwright.reductions.regression import Regression
+from bandwright.reductions.unbiased import DoublyRobust, ImportanceWeighting
+from bandwright.simulation.run import Run, simulate
+
+__all__ = [
+    "AssemblyError",
+    "Banditron",
+    "BandwrightError",
+    "Bound",
+    "ContractError",
+    "Decision",
+    "DoublyRobust",
+    "EpochGreedy",
+    "EpsilonGreedy",
+    "Explorer",
+    "FullLabel",
+    "ImportanceWeighting",
+    "InputError",
+    "Interval",
+    "InverseGap",
+    "Learner",
+    "Linear",
+    "Model",
+    "OccamBound",
+    "OffsetTree",
+    "Perceptron",
+    "Policy",
+    "PolicyFileError",
+    "RealizableBound",
+    "Regression",
+    "Run",
+    "Softmax",
+    "load",
+    "recipes",
+    "register",
+    "simulate",
+]

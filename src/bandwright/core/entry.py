@@ -1,0 +1,77 @@
+"""Compile a kernel for one assembly, and keep the result on disk.
+
+Numba's own cache watches only the file that a function stands in. So each assembly gets a tiny
+generated module, named after all the code that it runs, and the cache watches that.
+"""
+
+import contextlib
+import functools
+import os
+import sys
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+import platformdirs
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError
+
+from bandwright.core.atomic import write_atomically
+from bandwright.core.dispatch import options
+from bandwright.core.errors import AssemblyError
+from bandwright.core.fingerprint import assembly_digest, package_digest
+from bandwright.core.packing import unpack
+
+Entry = Callable[[Any, Any, int, int, float], int]
+
+SIGNATURE = "int64(int64, int64, int64, int64, float64)"
+SOURCE = """\
+def entry_{name}(first, second, task, size, number):
+    return kernel(unpack(first, FIRST), unpack(second, SECOND), task, size, number)
+"""
+
+
+def cache_folder() -> Path:
+    """Where compiled assemblies are kept. It is always safe to delete."""
+    return Path(os.environ.get("BANDWRIGHT_CACHE") or platformdirs.user_cache_dir("bandwright"))
+
+
+def entry_point(kernel: Callable[..., int], first: Any, second: Any) -> Entry:
+    """Compile `kernel(state, state, int, int, float)` to take two packed states' addresses."""
+    with global_compiler_lock:
+        return _entry_point(kernel, first, second, tuple(options().items()))
+
+
+@functools.cache
+def _entry_point(kernel: Any, first: Any, second: Any, chosen: tuple[Any, ...]) -> Entry:
+    digest = assembly_digest(kernel, first, second, chosen, numba.config.BOUNDSCHECK)
+    source = SOURCE.format(name=digest)
+    path = _stored(f"{package_digest()}/assembly_{digest}.py", source) if digest else None
+    module = types.ModuleType(f"bandwright_assembly_{digest}")
+    vars(module).update(kernel=kernel, unpack=unpack, FIRST=first, SECOND=second)
+    sys.modules[module.__name__] = module
+    exec(compile(source, str(path or "<assembly>"), "exec"), vars(module))
+    jit = numba.njit(cache=bool(path), nogil=True, no_cfunc_wrapper=True, **dict(chosen))
+    dispatcher = jit(getattr(module, f"entry_{digest}"))
+    try:
+        entry = dispatcher.compile(SIGNATURE)
+    except NumbaError as error:
+        raise AssemblyError(f"A part's kernel does not compile. Numba says: {error}") from error
+    _kept.append(dispatcher)
+    return cast(Entry, entry)
+
+
+_kept: list[Any] = []  # an entry point dies with its dispatcher
+
+
+def _stored(name: str, source: str) -> Path | None:
+    """Write the module once. Where the cache cannot be written, compile without it."""
+    path = cache_folder() / name
+    with contextlib.suppress(OSError):
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, source.encode())
+        return path if os.access(path.parent, os.W_OK) else None
+    return None

@@ -1,0 +1,1 @@
+"""One encoding from users' values to feature rows, for every route."""

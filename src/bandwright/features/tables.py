@@ -1,0 +1,132 @@
+"""Many contexts at once: arrays, sparse matrices, frames and lists of dicts, as one kind of table."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandwright.core.arrays import Floats, Integers, NamedSparse, Slots
+from bandwright.core.errors import InputError
+from bandwright.features import values
+from bandwright.features.records import as_record
+from bandwright.features.values import Features, Key
+
+
+@dataclass(frozen=True)
+class NumberKeys:
+    """The keys of numeric columns, made only when asked for. With no names, numbers serve."""
+
+    names: Sequence[object]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, column: int) -> Key:
+        return (str(self.names[column]),), None
+
+
+@dataclass(frozen=True)
+class DenseTable:
+    keys: NumberKeys
+    values: NDArray[Any]  # rows x columns
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+@dataclass(frozen=True)
+class SparseTable:
+    keys: NumberKeys | list[Key]
+    starts: Integers
+    columns: Slots
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+
+Table: TypeAlias = DenseTable | SparseTable
+
+
+def as_table(contexts: Any) -> Table:
+    """Find the features of many contexts, in the order that each would have as a dict."""
+    if isinstance(contexts, DenseTable | SparseTable):
+        return contexts
+    if isinstance(contexts, NamedSparse):
+        keys = NumberKeys(contexts.names)
+        return SparseTable(keys, contexts.starts, contexts.columns, contexts.values)
+    if hasattr(contexts, "tocsr"):
+        return _from_scipy(contexts)
+    if hasattr(contexts, "columns"):
+        from bandwright.features.frames import from_frame
+
+        return from_frame(contexts)
+    if isinstance(contexts, np.ndarray):
+        if contexts.ndim != 2:
+            raise InputError(
+                f"contexts must be rows x columns, but its shape is {contexts.shape}. "
+                "For one feature, pass contexts.reshape(-1, 1)."
+            )
+        if contexts.dtype.kind in "biuf" and not np.ma.is_masked(contexts):
+            return dense_table(range(contexts.shape[1]), contexts)
+    if isinstance(contexts, str | bytes | Mapping) or not isinstance(contexts, Iterable):
+        raise InputError(
+            f"contexts is a {type(contexts).__name__}. Give a frame, an array, a sparse matrix "
+            "or a list of dicts."
+        )
+    return sparse_table(contexts, _row_features, lambda place: place)
+
+
+def dense_table(names: Sequence[object], array: NDArray[Any]) -> DenseTable:
+    """Wrap an array of numbers, copying it only if kernels cannot read it as it is."""
+    kept = array.dtype in (np.float64, np.float32, np.uint8)
+    return DenseTable(NumberKeys(names), np.require(array, None if kept else np.float64, "CAE"))
+
+
+def sparse_table(
+    items: Iterable[Any], encode: Callable[[Any], Features], row_of: Callable[[int], int]
+) -> SparseTable:
+    """A table with one row for each item."""
+    known: dict[Key, int] = {}
+    starts, columns, amounts = [0], [], []
+    for place, item in enumerate(items):
+        try:
+            for key, value in encode(item):
+                columns.append(known.setdefault(key, len(known)))
+                amounts.append(value)
+        except InputError as error:
+            raise in_row(row_of(place), error) from None
+        starts.append(len(columns))
+    return SparseTable(
+        list(known), np.array(starts), np.array(columns, np.uint32), np.array(amounts, np.float64)
+    )
+
+
+def in_row(row: int, error: InputError) -> InputError:
+    """Say which of many contexts an error is about."""
+    return InputError(f"contexts, row {row} (counting from 0): {error}")
+
+
+def _row_features(context: Any) -> Features:
+    record = as_record(context)
+    fields = sorted(values.named_fields(record), key=lambda f: not values.is_number(record[f[1]]))
+    return [pair for name, key in fields for pair in values.features((name,), record[key])]
+
+
+def _from_scipy(matrix: Any) -> SparseTable:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError("A sparse matrix of contexts must be rows x columns of real numbers.")
+    matrix = matrix.tocsr()
+    try:
+        matrix.check_format()
+    except ValueError as error:
+        raise InputError(f"The sparse matrix of contexts is malformed: {error}.") from None
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    columns = np.ascontiguousarray(matrix.indices, np.int32).view(np.uint32)
+    amounts = np.ascontiguousarray(matrix.data, np.float64)
+    starts = matrix.indptr.astype(np.int64)
+    return SparseTable(NumberKeys(range(matrix.shape[1])), starts, columns, amounts)

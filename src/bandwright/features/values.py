@@ -1,0 +1,175 @@
+"""What features a single value has. Every route calls this, so every route agrees.
+
+A feature's key is `(path, token)`: the path names the field, through any nesting, and the token
+is None for a number, a string for a category or word, or `(unit, n)` for a part of a date.
+"""
+
+import datetime
+import decimal
+import enum
+import numbers
+import re
+import unicodedata
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bandwright.core.arrays import LARGEST_VALUE, SMALLEST_VALUE
+from bandwright.core.errors import InputError
+
+Path: TypeAlias = tuple[str, ...]
+Key: TypeAlias = tuple[Path, None | str | tuple[str, int]]
+Features: TypeAlias = list[tuple[Key, float]]
+
+DEEPEST = 32
+MOST_FEATURES = 1 << 17  # in one row
+LONGEST_CATEGORY, MOST_WORDS_IN_CATEGORY = 256, 4
+NUMBERS = (int, float, np.bool_, numbers.Real, decimal.Decimal)
+
+_EPOCH = datetime.datetime(1970, 1, 1)
+_WORD = re.compile(r"\w{1,64}")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+
+
+def field_order(name: str) -> tuple[int, str]:
+    """Fields have one order, whatever the dict's: short names first, so that 2 precedes 10."""
+    return len(name), name
+
+
+def is_number(value: object) -> bool:
+    """Say whether a value is one plain number."""
+    return isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64)
+
+
+def named_fields(record: Mapping[Any, Any]) -> list[tuple[str, Any]]:
+    """Pair each key of a dict with its name as text, in field order."""
+    names = {str(key): key for key in record}
+    if len(names) < len(record):
+        twice = Counter(map(str, record)).most_common(1)[0][0]
+        raise InputError(f"two fields are both named {twice!r}. Rename one.")
+    return [(name, names[name]) for name in sorted(names, key=field_order)]
+
+
+def unusable(path: Path, value: object) -> InputError:
+    """The error for a number that no model could take."""
+    return InputError(
+        f"field {'.'.join(path)!r} is {str(value)[:40]}, but a feature must lie within "
+        f"±{LARGEST_VALUE:g}. Use None or NaN for a missing value."
+    )
+
+
+def check_length(features: int) -> None:
+    """Refuse a row with too many features."""
+    if features > MOST_FEATURES:
+        raise InputError(f"it has {features:,} features, and a row may have {MOST_FEATURES:,}.")
+
+
+def features(path: Path, value: Any) -> Features:
+    """A value's features, each key once, in a fixed order. Zeros and gaps have none."""
+    if isinstance(value, str):
+        return _text(path, value)
+    if is_number(value):
+        return _number(path, value)
+    if len(path) > DEEPEST:
+        raise InputError(f"field {path[0]!r} is nested more than {DEEPEST} deep.")
+    value = simplified(value)
+    if value is None:
+        return []
+    if isinstance(value, str) or is_number(value):
+        return features(path, value)
+    if isinstance(value, Mapping):
+        fields = named_fields(value)
+        return [pair for name, key in fields for pair in features((*path, name), value[key])]
+    if isinstance(value, list):
+        check_length(len(value))
+        totals: dict[Key, float] = {}
+        for key, amount in _items(path, value):
+            totals[key] = totals.get(key, 0.0) + amount
+        return [pair for pair in totals.items() if pair[1]]
+    raise InputError(
+        f"field {'.'.join(path)!r} holds a {type(value).__name__}. Give a number, text, date, "
+        "list, dict or None."
+    )
+
+
+def simplified(value: Any) -> Any:
+    """Turn a value that JSON lacks into the JSON value with the same features, one level deep."""
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' two markers for a gap
+        return None
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.char}8[us]").item()
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, enum.Enum):
+        return simplified(value.value)
+    if isinstance(value, uuid.UUID):
+        return str(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if isinstance(value, tuple):
+        return list(value)
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def snapshot(value: Any) -> Any:
+    """A copy of an encodable value that JSON can hold, with the same features."""
+    value = simplified(value)
+    if isinstance(value, Mapping):
+        return {str(key): snapshot(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [snapshot(item) for item in value]
+    if is_number(value) and not isinstance(value, int):
+        return float(value) if value == value else None
+    return value
+
+
+def _number(path: Path, value: Any) -> Features:
+    if value != value or abs(value) < SMALLEST_VALUE:
+        return []
+    if abs(value) > LARGEST_VALUE:
+        raise unusable(path, value)
+    return [((path, None), float(value))]
+
+
+def _items(path: Path, items: list[Any]) -> Iterator[tuple[Key, float]]:
+    """Strings in a list are tags, in any order; anything else is known by its place."""
+    for place, item in enumerate(items):
+        yield from features(path if isinstance(item, str) else (*path, str(place)), item)
+
+
+def _text(path: Path, text: str) -> Features:
+    text = unicodedata.normalize("NFC", text.strip())
+    if _DATE.fullmatch(text):
+        try:
+            return _moment(path, datetime.datetime.fromisoformat(text))
+        except ValueError:
+            pass
+    pieces = len(text.split(None, MOST_WORDS_IN_CATEGORY))
+    tokens: Counter[str] = Counter()
+    if 0 < pieces <= MOST_WORDS_IN_CATEGORY and len(text) <= LONGEST_CATEGORY:
+        if pieces == 1:
+            return [((path, text), 1.0)]
+        tokens[text] = 1
+    tokens.update(_WORD.findall(text.lower()))
+    return [((path, token), float(count)) for token, count in tokens.items()]
+
+
+def _moment(path: Path, moment: datetime.datetime) -> Features:
+    """Days since 1970, and the weekday, month and hour on the clock as it was written."""
+    days = (moment.replace(tzinfo=None) - _EPOCH) / datetime.timedelta(days=1)
+    units = {"weekday": moment.isoweekday(), "month": moment.month, "hour": moment.hour}
+    return _number(path, days) + [((path, unit), 1.0) for unit in units.items()]
+
+
+def feature_name(key: Key) -> str:
+    """A feature's name for people."""
+    path, token = key
+    field = ".".join(path) or "slate"
+    if isinstance(token, tuple):
+        return f"{field} {token[0]}={token[1]}"
+    return field if token is None else f"{field}={token}"

@@ -1,0 +1,1 @@
+"""Weighted supervised learners, which know nothing of bandits."""

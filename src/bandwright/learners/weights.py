@@ -1,0 +1,52 @@
+"""Linear weights for many heads, laid out as [block of eight heads, feature, head in block].
+
+One pass over a row scores eight heads, and one head's weights still lie close together.
+"""
+
+import numpy as np
+
+from bandwright.core import lanes
+from bandwright.core.arrays import Singles
+from bandwright.core.dispatch import inline, kernel
+from bandwright.core.lanes import WIDTH
+from bandwright.core.rounds import Row
+
+
+def new_weights(features: int, heads: int) -> Singles:
+    """Weights of zero."""
+    return np.zeros((heads // WIDTH, features, WIDTH), np.float32)
+
+
+@kernel
+def block_scores(weights: Singles, row: Row, block: int) -> Singles:
+    """The lanes that hold the scores of a block's heads."""
+    base, slots, values = block * weights.shape[1], row.slots, row.values
+    even = odd = lanes.splat(0.0)  # two sums, so that one addition need not wait for the last
+    for pair in range(len(slots) // 2):
+        i, j = np.uint64(2 * pair), np.uint64(2 * pair + 1)
+        even += lanes.load(weights, (base + slots[i]) * WIDTH) * lanes.splat(values[i])
+        odd += lanes.load(weights, (base + slots[j]) * WIDTH) * lanes.splat(values[j])
+    if len(slots) % 2:
+        even += lanes.load(weights, (base + slots[-1]) * WIDTH) * lanes.splat(values[-1])
+    return even + odd  # type: ignore[no-any-return]
+
+
+@inline
+def head_score(weights: Singles, row: Row, head: int) -> float:
+    """One head's score."""
+    return np.float64(lanes.lane(block_scores(weights, row, head // WIDTH), head % WIDTH))
+
+
+@inline
+def add_to_head(weights: Singles, row: Row, head: int, amount: float) -> None:
+    """Add a multiple of the row to one head."""
+    block, lane, step = np.uint64(head // WIDTH), np.uint64(head % WIDTH), np.float32(amount)
+    for i in range(len(row.slots)):
+        weights[block, row.slots[i], lane] += step * row.values[i]
+
+
+@kernel
+def clear_head(weights: Singles, head: int) -> None:
+    """Set one head to zero."""
+    for slot in range(weights.shape[1]):
+        weights[head // WIDTH, slot, head % WIDTH] = 0.0

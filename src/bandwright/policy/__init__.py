@@ -1,0 +1,1 @@
+"""Policies: an assembly, its actions and its features, behind one compiled round loop."""

@@ -1,0 +1,123 @@
+"""An assembly's state, kept large enough and bound to the compiled loop."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bandwright.core.dispatch import is_foreign
+from bandwright.core.entry import entry_point
+from bandwright.core.errors import AssemblyError, InputError
+from bandwright.core.packing import Packed, layout
+from bandwright.core.rounds import Shape
+from bandwright.core.state import carry_over
+from bandwright.explorers.base import Explorer
+from bandwright.features.scaler import new_scaler
+from bandwright.policy import loop
+from bandwright.policy.loop import Batch, Machine
+from bandwright.reductions.base import Model
+
+SMALLEST_INBOX = 1 << 10
+
+NO_BATCH = Batch(
+    np.zeros(0, np.int64),
+    np.zeros(0, np.uint32),
+    np.zeros(0),
+    np.zeros(0, np.int64),
+    np.zeros(0, np.int64),
+    np.zeros((0, 0)),
+    np.zeros((0, 0)),
+)
+
+
+def capacity(*sizes: int) -> Shape:
+    """The smallest shape of powers of two that holds these sizes."""
+    return Shape(*(max(8, 1 << (size - 1).bit_length()) for size in sizes))
+
+
+class Engine:
+    """`call(machine, batch, task, size, reward)` runs the loop, given `handle`s of the states."""
+
+    call: Callable[[Any, Any, int, int, float], int]
+
+    def __init__(self, model: Model, explorer: Explorer, seed: int) -> None:
+        self.model, self.explorer = model, explorer
+        self.shape, self.room = capacity(0, 0, 0), SMALLEST_INBOX
+        self.call = self._compile_and_call
+        self._layout: Any = None
+        self.adopt(self.started(self.shape))
+        self.machine.counts[loop.SEED] = seed
+
+    def started(self, shape: Shape) -> Machine:
+        """A machine of this shape that has learned nothing."""
+        try:
+            return Machine(
+                self.model.start(shape),
+                self.explorer.start(shape),
+                new_scaler(shape.features),
+                new_scaler(shape.action_features),
+                np.zeros(3, np.int64),
+                np.array([0.0, 0.0, 1.0]),
+                self._scratch(shape),
+            )
+        except MemoryError:
+            raise InputError(
+                f"There is not enough memory for {shape.features:,} features, {shape.actions:,} "
+                f"actions and {shape.action_features:,} action features."
+            ) from None
+
+    def _scratch(self, shape: Shape) -> loop.Scratch:
+        return loop.new_scratch(shape.longest_row, shape.actions, shape.action_features, self.room)
+
+    def adopt(self, machine: Machine) -> None:
+        """Use this machine from now on. Its scratch holds no offer."""
+        self.foreign = is_foreign(machine)
+        kind = None if self.foreign else layout(machine)
+        if self._layout not in (None, kind):
+            raise AssemblyError(
+                f"The types in the state of {self.model!r} or {self.explorer!r} changed as it "
+                "grew. start() must give the same dtypes and dimensions for every shape."
+            )
+        self._packed = None if self.foreign else (Packed(machine), Packed(NO_BATCH))
+        self.handles = (
+            tuple(p.address for p in self._packed) if self._packed else (machine, NO_BATCH)
+        )
+        self._layout, self.machine = kind, machine
+        self.numbers = machine.scratch.inbox.data
+        self.inbox = self.numbers.cast("B")
+        self.offer: object = None
+
+    def fit(self, shape: Shape) -> None:
+        """Grow to at least this shape."""
+        shape = Shape(*map(max, shape, self.shape))
+        if shape != self.shape:
+            self.adopt(carry_over(self.machine, self.started(shape)))
+            self.shape = shape
+
+    def make_room(self, message: bytes) -> None:
+        """Grow the inbox to hold this message."""
+        if len(message) > 8 * self.room:
+            self.room = len(message) // 4
+            self.adopt(self.machine._replace(scratch=self._scratch(self.shape)))
+
+    def send(self, message: bytes, task: int, size: int, reward: float = 0.0) -> int:
+        """Run the loop on a message that fits the inbox."""
+        self.inbox[: len(message)] = message
+        machine, batch = self.handles
+        return self.call(machine, batch, task, size, reward)
+
+    def run(self, batch: Batch) -> int:
+        """Decide and learn each row of a batch."""
+        packed = Packed(batch)
+        task = loop.BATCH | loop.ASSESS | loop.DECIDE | loop.LEARN
+        handle = batch if self.foreign else packed.address
+        return self.call(self.handles[0], handle, task, len(batch.rows), 0.0)
+
+    def _compile_and_call(self, *arguments: Any) -> int:
+        self.compile()
+        return self.call(*arguments)
+
+    def compile(self) -> None:
+        """Compile the loop for this assembly, or fetch it from the cache."""
+        batch = layout(NO_BATCH)
+        self.call = loop.play if self.foreign else entry_point(loop.play, self._layout, batch)

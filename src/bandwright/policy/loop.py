@@ -1,0 +1,241 @@
+"""The round loop. One call, a batch, a read and a late reward all run this same compiled code."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bandwright.core.arrays import Floats, Integers, Singles, Slots
+from bandwright.core.dispatch import inline, kernel
+from bandwright.core.rounds import Clock, Feedback, Offer, Outlook, RawRow, Round, Row
+from bandwright.core.state import State
+from bandwright.core.streams import DRAW, WITHIN_BIN, uniform
+from bandwright.explorers.base import advance, distribution, observe, uniform_share
+from bandwright.features import scaler
+from bandwright.features.records import NEEDS_CARE, read_message
+from bandwright.features.scaler import Scaler
+from bandwright.learners.base import forget
+from bandwright.policy.choice import Choice, draw_dense, draw_mixed, read_choice, write_choice
+from bandwright.reductions.base import assess, learn
+
+ASSESS, DECIDE, LEARN, BATCH, LOAD_OFFER, FORGET = (1 << bit for bit in range(6))
+BAD_SCORES, BAD_DISTRIBUTION = -2, -3
+SEED, DECIDED, LEARNED = range(3)
+MEAN, SQUARES, SCALE = range(3)
+
+
+class Scratch(NamedTuple):
+    inbox: Floats  # one call's message, followed by its choice
+    raw: RawRow
+    row: Row
+    offer: Offer
+    sizes: Integers  # the offer's actions and raw features
+    outlook: Outlook
+    probabilities: Floats
+
+
+class Machine(NamedTuple):
+    model: State
+    explorer: State
+    scaler: Scaler
+    action_scaler: Scaler
+    counts: Integers
+    rewards: Floats
+    scratch: Scratch
+
+
+class Batch(NamedTuple):
+    """Rows to play, with either the right position of each or a reward for every position."""
+
+    starts: Integers
+    slots: Slots
+    values: Floats
+    rows: Integers  # each row's number in the arrays below
+    right: Integers
+    payoffs: Floats
+    results: Floats  # position, probability, reward and place within the bin
+
+
+@inline
+def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) -> int:
+    """Do a task for `size` rows of the batch, or else for a message of that size in the inbox.
+
+    Returns where the choice ends in the inbox, or a negative code for a refusal.
+    """
+    scratch = machine.scratch
+    if task == FORGET:
+        forget(machine.model, size)
+        return 0
+    if task == LOAD_OFFER:
+        return _load_offer(scratch.inbox[:size], scratch.offer, scratch.sizes)
+    count, counts, rewards = scratch.sizes[0], machine.counts, machine.rewards
+    probabilities, leaders = scratch.probabilities[:count], scratch.outlook.leaders[:count]
+    choice = Choice(0, 0.0, False, 0.0, 0.0, 0, 0)
+    for i in range(size if task & BATCH else 1):
+        if task & BATCH:
+            first, last = batch.starts[i], batch.starts[i + 1]
+            raw = RawRow(batch.slots[first:last], batch.values[first:last])
+        else:
+            length = read_message(scratch.inbox[:size], scratch.raw.slots, scratch.raw.values)
+            if length == NEEDS_CARE:
+                return NEEDS_CARE
+            raw = RawRow(scratch.raw.slots[:length], scratch.raw.values[:length])
+        length = scaler.scale(machine.scaler, raw, scratch.row.slots, scratch.row.values)
+        row = Row(scratch.row.slots[:length], scratch.row.values[:length])
+        offer = _scaled_offer(machine.action_scaler, scratch.offer, count, scratch.sizes[1])
+        if task & ASSESS:
+            round = Round(
+                row, raw, offer, counts[SEED], counts[LEARNED], rewards[MEAN], rewards[SCALE]
+            )
+            choice = _choose(machine, round, probabilities, bool(task & DECIDE))
+            if choice.position < 0:
+                return choice.position
+        else:
+            choice = read_choice(scratch.inbox[size:], leaders, probabilities)
+        right = -1
+        if task & BATCH:
+            at = batch.rows[i]
+            right = batch.right[at] if len(batch.right) else -1
+            reward = batch.payoffs[at, choice.position] if right < 0 else right == choice.position
+            batch.results[0, at], batch.results[1, at] = choice.position, choice.probability
+            batch.results[2, at], batch.results[3, at] = reward, choice.within_bin
+        if task & LEARN:
+            _count_reward(counts, rewards, reward)
+            learned = counts[LEARNED] - 1
+            round = Round(row, raw, offer, counts[SEED], learned, rewards[MEAN], rewards[SCALE])
+            feedback = Feedback(
+                choice.position,
+                choice.probability,
+                reward,
+                choice.explored,
+                choice.share,
+                leaders[: choice.leaders],
+                probabilities,
+                right,
+                bool(task & ASSESS),
+            )
+            _learn(machine, round, feedback)
+    if task & LEARN:
+        return 0
+    return size + write_choice(choice, leaders, probabilities, scratch.inbox[size:])
+
+
+@inline
+def _choose(machine: Machine, round: Round, probabilities: Floats, commit: bool) -> Choice:
+    count, counts, room = len(probabilities), machine.counts, machine.scratch.outlook
+    scores, spreads, votes = room.scores[:count], room.spreads[:count], room.votes[:count]
+    leading = assess(machine.model, round, Outlook(scores, spreads, votes, room.leaders[:count]))
+    if leading < 1:
+        return Choice(BAD_SCORES, 0.0, False, 0.0, 0.0, 0, 0)
+    outlook = Outlook(scores, spreads, votes, room.leaders[:leading])
+    clock = Clock(counts[DECIDED] + 1, count, round.reward_scale, round.seed)
+    share = uniform_share(machine.explorer, outlook, clock)
+    luck = uniform(round.seed, DRAW, clock.round)
+    if share < 0.0:
+        distribution(machine.explorer, outlook, clock, probabilities)
+        position, probability, explored = draw_dense(probabilities, outlook.leaders, luck)
+    else:
+        position, probability, explored = draw_mixed(share, outlook.leaders, count, luck)
+    if position < 0:
+        return Choice(BAD_DISTRIBUTION, 0.0, False, 0.0, 0.0, 0, 0)
+    if commit:
+        counts[DECIDED] += 1
+        advance(machine.explorer, clock, explored)
+    within_bin = uniform(round.seed, WITHIN_BIN, clock.round)
+    return Choice(position, probability, explored, share, within_bin, clock.round, leading)
+
+
+@inline
+def _learn(machine: Machine, round: Round, feedback: Feedback) -> None:
+    learn(machine.model, round, feedback)
+    observe(machine.explorer, feedback)
+    scaler.observe(machine.scaler, round.raw)
+    if len(round.offer.raw_slots):
+        _observe_offer(machine.action_scaler, round.offer)
+
+
+@inline
+def _count_reward(counts: Integers, rewards: Floats, reward: float) -> None:
+    counts[LEARNED] += 1
+    change = reward - rewards[MEAN]
+    rewards[MEAN] += change / counts[LEARNED]
+    rewards[SQUARES] += change * (reward - rewards[MEAN])
+    if rewards[SQUARES] > 0.0:
+        rewards[SCALE] = 2.0 * math.sqrt(rewards[SQUARES] / counts[LEARNED])
+
+
+@kernel
+def _load_offer(message: Floats, offer: Offer, sizes: Integers) -> int:
+    """Read a count, that many slots, and then, if there is more, a size and message for each."""
+    count, entries = int(message[0]), 0
+    at = count + 1
+    for position in range(count):
+        offer.actions[position] = int(message[position + 1])
+        if at < len(message):
+            features = message[at + 1 : at + 1 + int(message[at])]
+            length = read_message(features, offer.raw_slots[entries:], offer.raw_values[entries:])
+            if length == NEEDS_CARE:
+                return NEEDS_CARE
+            at, entries = at + 1 + len(features), entries + length
+        offer.starts[position + 1], offer.raw_starts[position + 1] = 0, entries
+    sizes[0], sizes[1] = count, entries
+    return 0
+
+
+@inline
+def _scaled_offer(scales: Scaler, room: Offer, count: int, entries: int) -> Offer:
+    length = _scale_offer(scales, room, count) if entries else 0
+    return Offer(
+        room.actions[:count],
+        room.starts[: count + 1],
+        room.slots[:length],
+        room.values[:length],
+        room.raw_starts[: count + 1],
+        room.raw_slots[:entries],
+        room.raw_values[:entries],
+    )
+
+
+@inline
+def _raw_features(offer: Offer, position: int) -> RawRow:
+    first, last = offer.raw_starts[position], offer.raw_starts[position + 1]
+    return RawRow(offer.raw_slots[first:last], offer.raw_values[first:last])
+
+
+@kernel
+def _scale_offer(scales: Scaler, offer: Offer, count: int) -> int:
+    at = 0
+    for position in range(count):
+        raw = _raw_features(offer, position)
+        at += scaler.scale(scales, raw, offer.slots[at:], offer.values[at:])
+        offer.starts[position + 1] = at
+    return at
+
+
+@kernel
+def _observe_offer(scales: Scaler, offer: Offer) -> None:
+    for position in range(len(offer.actions)):
+        scaler.observe(scales, _raw_features(offer, position))
+
+
+def new_scratch(longest_row: int, actions: int, action_features: int, inbox: int) -> Scratch:
+    """Working space for messages of up to `inbox` numbers. Untouched pages cost no memory."""
+
+    def slots(size: int) -> Slots:
+        return np.zeros(size, np.uint32)
+
+    def singles(size: int) -> Singles:
+        return np.zeros(size, np.float32)
+
+    scaled = inbox + actions * action_features
+    starts, raw_starts = np.zeros(actions + 1, np.int64), np.zeros(actions + 1, np.int64)
+    raw = slots(inbox), np.zeros(inbox)
+    return Scratch(
+        np.zeros(inbox + 2 * actions + len(Choice._fields)),
+        RawRow(slots(inbox), np.zeros(inbox)),
+        Row(slots(longest_row), singles(longest_row)),
+        Offer(slots(actions), starts, slots(scaled), singles(scaled), raw_starts, *raw),
+        np.zeros(2, np.int64),
+        Outlook(np.zeros(actions), np.zeros(actions), np.zeros(actions), slots(actions)),
+        np.zeros(actions),
+    )

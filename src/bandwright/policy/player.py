@@ -1,0 +1,222 @@
+"""Everything that a policy holds, and the steps that its calls are made of. It takes no lock."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from bandwright.core.errors import AssemblyError, BandwrightError, InputError
+from bandwright.core.parts import check_fit
+from bandwright.core.rounds import Shape
+from bandwright.core.state import carry_over
+from bandwright.explorers.base import Explorer
+from bandwright.features.records import NEEDS_CARE, RecordEncoder, as_record, pack_features
+from bandwright.features.values import is_number, snapshot
+from bandwright.features.vocabulary import Vocabulary
+from bandwright.learners.base import ACTION_FEATURES
+from bandwright.policy import loop
+from bandwright.policy.actions import Action, ActionBook, Interval, Menu
+from bandwright.policy.decision import Decision, record_for
+from bandwright.policy.engine import Engine, capacity
+from bandwright.reductions.base import Model
+
+FEATURE_SLOTS = 1 << 18
+DECIDE = loop.ASSESS | loop.DECIDE
+
+
+class Player:
+    """A checked input gets its slots only once nothing else in the call can be refused."""
+
+    def __init__(self, model: Model, explorer: Explorer, seed: int) -> None:
+        check_fit("Policy", explorer, Explorer, ())
+        check_fit(repr(explorer), model, Model, explorer.needs)
+        if model.needs_exploration and not explorer.explores:
+            raise AssemblyError(
+                f"{model!r} learns by exploring, which {explorer!r} never does. "
+                "EpsilonGreedy() would fit."
+            )
+        refusal = f"{model!r} cannot use action features. Regression(Linear()) would fit."
+        self.engine = Engine(model, explorer, seed)
+        self.encoder = RecordEncoder(Vocabulary(FEATURE_SLOTS))
+        self.book = ActionBook(None if ACTION_FEATURES in model.gives else refusal)
+        self.interval: Interval | None = None
+        self.retired_at = 0  # decisions made before the latest retirement
+        self.era = object()  # renewed whenever slots may have changed their meaning
+        self.low, self.high = model.reward_range
+        self.needs_labels = model.needs_labels
+
+    def add_actions(self, actions: Any) -> None:
+        """Come to know some actions, or a continuous range of them."""
+        self._refuse_if_continuous()
+        if isinstance(actions, Interval) and not self.book.known:
+            bins = range(actions.bins) if self.book.refusal else actions.features()
+            self.add_actions(bins)
+            self.interval = actions
+        else:
+            self.book.menu(self.book.check(actions), register=True)
+
+    def retire(self, actions: list[Action]) -> None:
+        """Drop actions, and clear their slots for others."""
+        self._refuse_if_continuous()
+        self.engine.fit(self.shape)
+        self.engine.compile()
+        for slot in self.book.retire(actions):
+            self.engine.send(b"", loop.FORGET, slot)
+        self.retired_at, self.era = int(self.engine.machine.counts[loop.DECIDED]), object()
+
+    def _refuse_if_continuous(self) -> None:
+        if self.interval:
+            raise InputError(f"This policy's actions are {self.interval}, and cannot be changed.")
+
+    @property
+    def shape(self) -> Shape:
+        """The smallest capacity that holds all that has a slot."""
+        sizes = self.encoder.vocabulary.size, self.book.slots, self.book.encoder.vocabulary.size
+        return capacity(*sizes)
+
+    def decide(self, context: Any, actions: Any, earlier: tuple[Action, ...] | None) -> Decision:
+        """Make one decision; in a slate, the one after `earlier`."""
+        engine, end = self.engine, NEEDS_CARE
+        menu = self.book.familiar(actions)
+        if menu and type(context) is dict and earlier is None:
+            message = self.encoder.quickly(context)
+            if message and len(message) <= 8 * engine.room:
+                if engine.offer is not menu:
+                    self.load(menu, message)
+                end = engine.send(message, DECIDE, len(message) >> 3)
+                kept = context.copy()
+        if end == NEEDS_CARE:
+            slot = None if earlier is None else len(earlier)
+            menu, message, kept = self.prepare(context, actions, slot, register=True)
+            end = engine.send(message, DECIDE, len(message) >> 3)
+        if end < 0:
+            raise self.fault(end)
+        assert menu and message  # noqa: PT018
+        decision = Decision()
+        decision._size = size = len(message) >> 3
+        decision._memo = engine.inbox[: end << 3].tobytes()
+        decision._context, decision._menu, decision._era = kept, menu, self.era
+        decision.action, decision._place = menu.ids[int(engine.numbers[size])], earlier
+        if interval := self.interval:
+            decision.action = interval.point(decision.action, engine.numbers[size + 4])
+            decision._place = interval
+        return decision
+
+    def prepare(
+        self, context: Any, actions: Any, slot: int | None, *, register: bool
+    ) -> tuple[Menu, bytes, Any]:
+        """Check and encode any input, and load its menu. Also returns a copy of the context."""
+        if actions is not None:
+            self._refuse_if_continuous()
+        menu = self.book.familiar(actions)
+        request = None if menu else self.book.check(actions)
+        message, kept = self._encode(context, slot, register=register)
+        if request:
+            menu = self.book.menu(request, register=register)
+            if register:
+                self.book.remember(actions, menu)
+        assert menu
+        self.load(menu, message)
+        return menu, message, kept
+
+    def _encode(self, context: Any, slot: int | None, *, register: bool) -> tuple[bytes, Any]:
+        try:
+            record = as_record(context)
+            parsed = self.encoder.parse(record)
+        except InputError as error:
+            raise InputError(f"The context: {error}") from None
+        message = self.encoder.finish(parsed, register=register)
+        if slot is not None:
+            vocabulary = self.encoder.vocabulary
+            slot_of = vocabulary.add if register else vocabulary.find
+            message += pack_features([(((), ("slot", slot)), 1.0)], slot_of)
+        return message, dict(record) if parsed.flat else snapshot(record)
+
+    def load(self, menu: Menu, message: bytes = b"") -> None:
+        """Make room for a menu, a message and all that has a slot, and offer the menu."""
+        engine, shape = self.engine, self.engine.shape
+        if (
+            self.encoder.vocabulary.size > shape.features
+            or menu.actions[-1].slot >= shape.actions
+            or self.book.encoder.vocabulary.size > shape.action_features
+        ):
+            engine.fit(self.shape._replace(actions=capacity(0, menu.actions[-1].slot + 1, 0)[1]))
+        engine.make_room(max(message, menu.message, key=len))
+        if engine.offer is not menu:
+            engine.send(menu.message, loop.LOAD_OFFER, len(menu.message) >> 3)
+            engine.offer = menu
+
+    def checked_reward(self, reward: Any, cost: Any) -> float:
+        """One reward from a reward or a cost."""
+        if (reward is None) == (cost is None):
+            raise InputError("Give either a reward (higher is better) or a cost=, and not both.")
+        word, value = ("reward", reward) if cost is None else ("cost", cost)
+        if not is_number(value) or value != value:
+            raise InputError(f"The {word} must be a number, not {value!r}.")
+        reward = value if cost is None else -(1 * value)
+        if not self.low <= reward <= self.high:
+            raise InputError(f"The {word} is {value}, but {self.range_in_words()}")
+        return float(reward)
+
+    def range_in_words(self) -> str:
+        """The end of a sentence about a reward out of range."""
+        return f"{self.engine.model!r} takes rewards from {self.low:g} to {self.high:g}."
+
+    def learn(self, decision: Decision, reward: float) -> None:
+        """Learn a checked reward."""
+        if self.needs_labels:
+            raise InputError(f"{self.engine.model!r} learns only in a simulation from labels.")
+        if decision._era is not self.era:
+            return self._learn_from_elsewhere(decision, reward)
+        if self.engine.offer is not decision._menu:
+            self.load(decision._menu)
+        self.engine.send(decision._memo, loop.LEARN, decision._size, reward)
+        return None
+
+    def _learn_from_elsewhere(self, decision: Decision, reward: float) -> None:
+        """Find slots afresh. An action retired since the decision borrows one for this call."""
+        book, place = self.book, decision._place
+        if (place if isinstance(place, Interval) else None) != self.interval:
+            raise InputError("This decision was made over other actions than this policy has.")
+        then: Mapping[Action, Any] = {a.id: a.features for a in decision._menu.actions}
+        request = book.check(then)
+        message, _ = self._encode(decision._context, decision.slot, register=True)
+        new = [change for change in request.changed if change[0] not in book.known]
+        if new and decision.round > self.retired_at:
+            book.menu(request._replace(same=[], changed=new), register=True)
+        menu = book.menu(request, register=False)
+        self.load(menu, message)
+        self.engine.send(
+            message + record_for(decision, menu), loop.LEARN, len(message) >> 3, reward
+        )
+        for action in menu.actions:
+            if action.id not in book.known:
+                self.engine.send(b"", loop.FORGET, action.slot)
+
+    def assess(self, context: Any, actions: Any) -> tuple[Menu, list[float]]:
+        """The menu and record of the decision that would come next, changing nothing."""
+        menu, message, _ = self.prepare(context, actions, None, register=False)
+        end = self.engine.send(message, loop.ASSESS, len(message) >> 3)
+        if end < 0:
+            raise self.fault(end)
+        return menu, self.engine.numbers[len(message) >> 3 : end].tolist()
+
+    def fault(self, code: int) -> BandwrightError:
+        """The error for a part that the loop caught misbehaving."""
+        if code == loop.BAD_SCORES:
+            return AssemblyError(f"{self.engine.model!r} gave no leader; its scores may be NaN.")
+        return AssemblyError(
+            f"{self.engine.explorer!r} gave probabilities that are negative or do not sum to 1."
+        )
+
+    def copy(self) -> "Player":
+        """An independent player in the same state."""
+        engine = self.engine
+        twin = Player(engine.model, engine.explorer, 0)
+        machine = copy.deepcopy(engine.machine) if engine.foreign else engine.machine
+        twin.engine.adopt(carry_over(machine, twin.engine.started(engine.shape)))
+        twin.engine.shape = engine.shape
+        twin.encoder = RecordEncoder(self.encoder.vocabulary.copy())
+        twin.book = ActionBook(self.book.refusal, self.book.encoder.vocabulary.copy())
+        twin.book.known, twin.book.free = dict(self.book.known), list(self.book.free)
+        twin.interval, twin.retired_at = self.interval, self.retired_at
+        return twin

@@ -1,0 +1,100 @@
+"""A player as a header and arrays, and back."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bandwright.core.errors import BandwrightError, PolicyFileError
+from bandwright.core.notation import parse
+from bandwright.core.parts import PARTS, describe, walk
+from bandwright.core.saved import Arrays, read_saved, write_saved
+from bandwright.core.state import carry_over, lasting
+from bandwright.features.records import RecordEncoder
+from bandwright.features.scaler import is_sound
+from bandwright.features.values import snapshot
+from bandwright.features.vocabulary import Vocabulary
+from bandwright.policy.actions import (
+    ACTION_FEATURE_SLOTS,
+    MOST_ACTIONS,
+    ActionBook,
+    Interval,
+    id_from_json,
+    id_to_json,
+)
+from bandwright.policy.player import FEATURE_SLOTS, Player
+
+
+def save_player(player: Player, path: Path) -> None:
+    """Write a player that no other thread is using."""
+    engine, book = player.engine, player.book
+    parts = engine.model, engine.explorer
+    for part in walk(parts):
+        if PARTS.get(type(part).__name__) is not type(part):
+            raise PolicyFileError(f"Cannot save {part!r}: its class is not under @bw.register.")
+    arrays = lasting(carry_over(engine.machine, engine.started(player.shape)))
+    for name, value in arrays.items():
+        if not isinstance(value, np.ndarray):
+            raise PolicyFileError(
+                f"Cannot save {describe(parts)}: {name} is a {type(value).__name__}, which has no "
+                "format that is safe to open."
+            )
+    header = {
+        "assembly": describe(parts, complete=True),
+        "features": player.encoder.vocabulary.to_json(),
+        "action_features": book.encoder.vocabulary.to_json(),
+        "actions": [[id_to_json(a.id), a.slot, snapshot(a.features)] for a in book.known.values()],
+        "free_slots": sorted(book.free),
+        "interval": snapshot(vars(player.interval)) if player.interval else None,
+        "retired_at": player.retired_at,
+    }
+    write_saved(path, header, arrays)
+
+
+def load_player(path: Path) -> Player:
+    """Read a player, checking every shape and index that kernels will trust."""
+    try:
+        return _restored(*read_saved(path))
+    except PolicyFileError:
+        raise
+    except BandwrightError as error:
+        raise PolicyFileError(
+            f"{path}: {error} A part from outside bandwright must be imported before loading."
+        ) from error
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise PolicyFileError(f"{path} is not a sound policy: {error}.") from error
+
+
+def _restored(header: dict[str, Any], arrays: Arrays) -> Player:
+    model, explorer = parse(header["assembly"], PARTS)
+    player = Player(model, explorer, 0)
+    player.encoder = RecordEncoder(Vocabulary.from_json(FEATURE_SLOTS, header["features"]))
+    vocabulary = Vocabulary.from_json(ACTION_FEATURE_SLOTS, header["action_features"])
+    player.book = ActionBook(player.book.refusal, vocabulary)
+    _restore_actions(player.book, header["actions"], header["free_slots"])
+    player.interval = Interval(**header["interval"]) if header["interval"] else None
+    player.retired_at = int(header["retired_at"])
+    player.engine.fit(player.shape)
+    machine = player.engine.machine
+    wanted = lasting(machine)
+    if wanted.keys() != arrays.keys():
+        raise ValueError(f"its arrays differ in {sorted(wanted.keys() ^ arrays.keys())}")
+    for name, array in wanted.items():
+        if (array.shape, array.dtype) != (arrays[name].shape, arrays[name].dtype):
+            raise ValueError(f"the array {name} has the wrong shape or type")
+        array[...] = arrays[name]
+    if not (is_sound(machine.scaler) and is_sound(machine.action_scaler)):
+        raise ValueError("an index is out of range")
+    return player
+
+
+def _restore_actions(book: ActionBook, actions: list[Any], free: list[int]) -> None:
+    slots = [slot for _, slot, _ in actions]
+    if sorted(slots + free) != list(range(min(len(slots) + len(free), MOST_ACTIONS))):
+        raise ValueError("the actions' slots have gaps or repeats")
+    if actions:
+        features = {id_from_json(action): features for action, _, features in actions}
+        book.menu(book.check(features), register=True)
+        pairs = zip(book.known.values(), slots, strict=True)
+        book.known = {action.id: action._replace(slot=slot) for action, slot in pairs}
+    book.free = sorted(free)

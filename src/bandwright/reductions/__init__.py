@@ -1,0 +1,1 @@
+"""Reductions turn bandit feedback into examples for a learner. With its learner, one is a model."""

@@ -1,0 +1,36 @@
+"""What a model is, and the operations that its state implements."""
+
+from typing import ClassVar
+
+from bandwright.core.dispatch import operation
+from bandwright.core.parts import Part
+from bandwright.core.rounds import Feedback, Outlook, Round
+from bandwright.core.state import State
+
+REWARDS = "expected rewards"  # the scores estimate each action's reward, in the user's units
+LARGEST_REWARD = 1e15
+
+
+class Model(Part):
+    """A reduction with its learner. Its state implements `assess`, `learn` and `forget`."""
+
+    kind: ClassVar[str] = "model"
+    needs_labels: ClassVar[bool] = False  # whether it reads `Feedback.right`
+    needs_exploration: ClassVar[bool] = False  # whether greedy rounds teach it nothing
+
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        """Rewards outside this range are refused."""
+        return -LARGEST_REWARD, LARGEST_REWARD
+
+
+@operation
+def assess(model: State, round: Round, outlook: Outlook) -> int:
+    """Fill the outlook and return the number of leaders, changing nothing but scratch."""
+    raise NotImplementedError("this model's state has no method assess")
+
+
+@operation
+def learn(model: State, round: Round, feedback: Feedback) -> None:
+    """Learn from one round, which may have been decided long ago."""
+    raise NotImplementedError("this model's state has no method learn")

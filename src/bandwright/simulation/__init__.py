@@ -1,0 +1,1 @@
+"""Play policies on data whose every outcome is known, showing them only their own."""
