@@ -4,13 +4,17 @@ The order of every sum is fixed here and not left to the compiler, so results ar
 every processor, with no fastmath. Lanes support + - * / with one another.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from bandwright.core.arrays import Singles
 
 WIDTH = 8
 VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -28,6 +32,13 @@ register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, k
 def padded(size: int) -> int:
     """Round up to a whole number of lanes."""
     return -(-size // WIDTH) * WIDTH
+
+
+def aligned_zeros(*shape: int) -> Singles:
+    """A float32 array that starts on a cache line, so that no lanes straddle two."""
+    size = math.prod(shape)
+    room = np.zeros(size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def _instruction(returns: Any, takes: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
@@ -114,3 +125,17 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
 
     return (types.none(array, types.int64, LANES), generate) if _is_singles(array) else None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Ask for an item of a flat array to be brought into the cache. It may be out of range."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, INDEX, INDEX, INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, INDEX(0), INDEX(3), INDEX(1)])
+
+    return types.none(array, types.int64), generate

@@ -105,11 +105,12 @@ def leader_chance(share: float, leads: bool, leaders: int, actions: int) -> floa
 
 @inline
 def find_leaders(scores: Floats, leaders: Slots) -> int:
-    """Write the positions of the highest score, and return how many they are."""
-    best, count = -np.inf, 0
+    """Write the positions of the highest score, and return how many they are; 0 if any is NaN."""
+    best, count, sound = -np.inf, np.uint64(0), True
     for position in range(len(scores)):
-        best = max(best, scores[position])
+        best = scores[position] if scores[position] > best else best
     for position in range(len(scores)):
         leaders[count] = position
-        count += scores[position] == best
-    return count
+        count += np.uint64(scores[position] == best)
+        sound &= scores[position] == scores[position]
+    return np.int64(count) if sound else 0  # type: ignore[return-value]

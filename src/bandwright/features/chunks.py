@@ -1,120 +1,135 @@
-"""Copy a table's rows, in any order and a cache's worth at a time, into raw rows of slots."""
+"""Let compiled code read a table's rows in any order, giving columns slots as they appear."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bandwright.core.arrays import LARGEST_VALUE, SMALLEST_VALUE, Floats, Integers, Slots
+from bandwright.core.dispatch import inline, kernel
 from bandwright.core.errors import InputError
 from bandwright.core.jit import routine
+from bandwright.core.lanes import prefetch
+from bandwright.core.rounds import RawRow
 from bandwright.features import values
-from bandwright.features.tables import DenseTable, Table, in_row
+from bandwright.features.records import NEEDS_CARE
+from bandwright.features.tables import DenseTable, Table, in_row, keys_of
 from bandwright.features.vocabulary import Vocabulary
 
-CHUNK_ENTRIES, CHUNK_ROWS = 1 << 15, 1 << 11
-NEW = 1 << 31  # until a column has a slot, it stands as NEW + its number
+CHUNK_ROWS, CHUNK_VALUES = 1 << 12, 1 << 20
+
+
+class Chunk(NamedTuple):
+    """The i-th row to play is `values[firsts[i]:lasts[i]]`. If dense, it has no `columns`."""
+
+    firsts: Integers
+    lasts: Integers
+    columns: Slots
+    values: Floats
+    slot_of: Slots  # by column; 0 until the column has had a value
+
+
+NO_CHUNK = Chunk._make(np.zeros(0, kind) for kind in ("i8", "i8", "u4", "f8", "u4"))
+
+
+def longest_row(table: Table) -> int:
+    """The most values in any row, refusing too many."""
+    lengths = [len(table.keys)] if isinstance(table, DenseTable) else np.diff(table.starts)
+    row = int(np.argmax(lengths)) if len(table) else 0
+    try:
+        values.check_length(longest := int(lengths[row]) if len(table) else 0)
+    except InputError as error:
+        raise in_row(row, error) from None
+    return longest
 
 
 class Chunker:
-    """Fills `starts`, `slots` and `values` again and again, registering features as they appear."""
+    """Cuts tables into chunks. Tables that share their keys share the work of finding slots."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self.starts = np.zeros(CHUNK_ROWS + 1, np.int64)
-        self.slots = np.empty(CHUNK_ENTRIES + values.MOST_FEATURES, np.uint32)
-        self.values = np.empty(len(self.slots))
         self._names: object = None
-        self._slot_of = np.empty(0, np.uint32)
+        self._slot_of = NO_CHUNK.slot_of
 
-    def chunks(self, table: Table, order: Integers) -> Iterator[Integers]:
-        """Load each chunk in turn, and yield the numbers of its rows."""
-        self._prepare(table, order)
-        out = self._slot_of, self.starts, self.slots, self.values
-        while len(order):
-            rows = order[:CHUNK_ROWS]
-            if isinstance(table, DenseTable):
-                count, highest, wild = _copy_dense(table.values, rows, *out)
-            else:
-                count, highest, wild = _copy(table.starts, table.columns, table.values, rows, *out)
-            if wild or highest >= NEW:
-                self._settle(table, rows, self.starts[count], wild)
-            yield rows[:count]
-            order = order[count:]
-
-    def _prepare(self, table: Table, order: Integers) -> None:
-        if len(order):
-            dense = isinstance(table, DenseTable)
-            lengths = [len(table.keys)] if dense else np.diff(table.starts)  # type: ignore[union-attr]
-            row = int(np.argmax(lengths))
-            try:
-                values.check_length(lengths[row])
-            except InputError as error:
-                raise in_row(row, error) from None
+    def chunks(self, table: Table, order: Integers) -> Iterator[tuple[Integers, Chunk]]:
+        """Yield the numbers of some rows, and those rows, with a slot for each of their features."""
         names = getattr(table.keys, "names", table.keys)
-        known = self._slot_of if names is self._names else self._slot_of[:0]
-        fresh = np.arange(NEW + len(known), NEW + len(table.keys), dtype=np.uint32)
-        self._names, self._slot_of = names, np.concatenate([known, fresh])
+        known = self._slot_of if names is self._names else NO_CHUNK.slot_of
+        slot_of = np.concatenate([known, np.zeros(len(table.keys) - len(known), np.uint32)])
+        self._names, self._slot_of = names, slot_of
+        width = len(slot_of) if isinstance(table, DenseTable) else 0
+        step = min(CHUNK_ROWS, CHUNK_VALUES // max(width, 1))
+        missing = np.flatnonzero(slot_of == 0).astype(np.uint32)
+        left, found = len(missing), np.empty_like(missing)
+        for first in range(0, len(order), step):
+            rows = order[first : first + step]
+            chunk = _chunk(table, rows, slot_of)
+            if left and (count := _new_columns(*chunk, missing, found)):
+                columns, left = found[:count], left - count
+                slot_of[columns] = self.vocabulary.add_all(keys_of(table, columns.tolist()))
+                missing = missing[slot_of[missing] == 0] if width else missing
+            yield rows, chunk
 
-    def _settle(self, table: Table, rows: Integers, length: int, wild: bool) -> None:
-        """Refuse the chunk's first wild value, or give slots to its new columns in order."""
-        slots = self.slots[:length]
-        if wild:
-            entry = int(np.argmax(np.abs(self.values[:length]) > LARGEST_VALUE))
-            key = table.keys[int(np.argmax(self._slot_of == slots[entry]))]
-            row = rows[np.argmax(self.starts > entry) - 1]
-            raise in_row(row, values.unusable(key[0], self.values[entry]))
-        entries = np.flatnonzero(slots >= NEW)
-        columns = slots[entries] - np.uint32(NEW)
-        for column in dict.fromkeys(columns.tolist()):
-            self._slot_of[column] = self.vocabulary.add(table.keys[column])
-        slots[entries] = self._slot_of[columns]
+
+def _chunk(table: Table, rows: Integers, slot_of: Slots) -> Chunk:
+    if not isinstance(table, DenseTable):
+        starts = table.starts
+        return Chunk(starts[rows], starts[rows + 1], table.columns, table.values, slot_of)
+    array, width = table.values, len(slot_of)
+    if array.dtype != np.float64 or not (array.flags.c_contiguous and array.flags.aligned):
+        array, rows = np.ascontiguousarray(array[rows], np.float64), np.arange(len(rows))
+    return Chunk(rows * width, (rows + 1) * width, NO_CHUNK.columns, array.reshape(-1), slot_of)
+
+
+def wild_value(table: Table, rows: Integers, chunk: Chunk) -> InputError:
+    """The error for the first value in a chunk that `read_row` refuses."""
+    for row, first, last in zip(rows, chunk.firsts, chunk.lasts, strict=True):
+        for place in np.flatnonzero(np.abs(chunk.values[first:last]) > LARGEST_VALUE):
+            key = table.keys[chunk.columns[first + place] if len(chunk.columns) else place]
+            return in_row(row, values.unusable(key, chunk.values[first + place]))
+    return InputError("The contexts were changed while they were being read.")
 
 
 @routine
-def _copy_dense(
-    array: NDArray[Any], rows: Integers, slot_of: Slots, starts: Integers, slots: Slots, out: Floats
-) -> tuple[int, int, bool]:
-    count, at = 0, np.uint64(0)
-    while count < len(rows) and at <= CHUNK_ENTRIES:
-        row = array[rows[count]]
-        for column in range(len(row)):
-            slots[at], out[at] = slot_of[column], row[column]
-            at += np.uint64(abs(np.float64(row[column])) >= SMALLEST_VALUE)
-        count += 1
-        starts[count] = at
-    highest, wild = _extremes(slots[:at], out[:at])
-    return count, highest, wild
-
-
-@routine
-def _copy(
-    row_starts: Integers,
+def _new_columns(
+    firsts: Integers,
+    lasts: Integers,
     columns: Slots,
     amounts: Floats,
-    rows: Integers,
     slot_of: Slots,
-    starts: Integers,
-    slots: Slots,
-    out: Floats,
-) -> tuple[int, int, bool]:
-    count, at = 0, np.uint64(0)
-    while count < len(rows) and at <= CHUNK_ENTRIES:
-        row = rows[count]
-        for entry in range(np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])):
-            slots[at], out[at] = slot_of[columns[entry]], amounts[entry]
-            at += np.uint64(abs(amounts[entry]) >= SMALLEST_VALUE)
-        count += 1
-        starts[count] = at
-    highest, wild = _extremes(slots[:at], out[:at])
-    return count, highest, wild
+    missing: Slots,
+    found: Slots,
+) -> int:
+    """List the columns that have a value and no slot, in order of first appearance."""
+    count, dense = 0, len(columns) == 0
+    for i in range(len(firsts)):
+        row = amounts[firsts[i] : lasts[i]]
+        candidates = missing if dense else columns[firsts[i] : lasts[i]]
+        for j in range(len(candidates) if len(row) else 0):
+            column = candidates[j]
+            if slot_of[column] == 0 and abs(row[column if dense else j]) >= SMALLEST_VALUE:
+                slot_of[column], found[count] = 1, column
+                count += 1
+    return count
 
 
-@routine
-def _extremes(slots: Slots, amounts: Floats) -> tuple[int, bool]:
-    highest, wild = np.uint32(0), False
-    for i in range(len(slots)):
-        highest = max(highest, slots[i])
-        wild |= abs(amounts[i]) > LARGEST_VALUE
-    return int(highest), wild
+@inline
+def read_row(chunk: Chunk, i: int, out: RawRow) -> int:
+    """Write the i-th raw row and return its length, or NEEDS_CARE if a value is too large."""
+    if i + 1 < len(chunk.firsts):
+        for entry in range(chunk.firsts[i + 1], min(chunk.lasts[i + 1], chunk.firsts[i + 1] + 96), 8):
+            prefetch(chunk.values, entry)
+            prefetch(chunk.columns, entry if len(chunk.columns) else 0)
+    first, last = chunk.firsts[i], chunk.lasts[i]
+    return _compact(chunk.values[first:last], chunk.columns[first:last], chunk.slot_of, out)
+
+
+@kernel
+def _compact(amounts: Floats, columns: Slots, slot_of: Slots, out: RawRow) -> int:
+    at, wild, dense = np.uint64(0), False, len(columns) == 0
+    for j in range(len(amounts)):
+        out.slots[at], out.values[at] = slot_of[np.uint32(j) if dense else columns[j]], amounts[j]
+        at += np.uint64(abs(amounts[j]) >= SMALLEST_VALUE)
+    for j in range(len(amounts)):
+        wild |= abs(amounts[j]) > LARGEST_VALUE
+    return NEEDS_CARE if wild else np.int64(at)  # type: ignore[return-value]

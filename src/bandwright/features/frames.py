@@ -10,7 +10,7 @@ from bandwright.core.arrays import Floats, Integers, Slots
 from bandwright.core.errors import InputError
 from bandwright.core.jit import routine
 from bandwright.features import values
-from bandwright.features.tables import SparseTable, Table, as_table, dense_table, sparse_table
+from bandwright.features.tables import DenseTable, NumberKeys, SparseTable, Table, as_table, sparse_table
 from bandwright.features.values import Key, Path
 
 
@@ -36,7 +36,7 @@ def from_frame(frame: Any) -> Table:
     numeric = [name for name in names if _is_numeric(frame.schema[name])]
     if len(numeric) == len(names):
         array = frame.select(names).cast(pl.Float64).to_numpy(order="c")
-        return dense_table(names, array.reshape(len(frame), len(names)))
+        return DenseTable(NumberKeys(names), array.reshape(len(frame), len(names)))
     names.sort(key=lambda name: not _is_numeric(frame.schema[name]))
     return _joined([part for name in names for part in _columns((name,), frame[name])], len(frame))
 
@@ -70,7 +70,7 @@ def _columns(path: Path, series: pl.Series) -> list[Column]:
         numbers = series.cast(pl.Float64).to_numpy()
         single = np.zeros(len(series), np.uint32)
         return [
-            Column(SparseTable([(path, None)], np.arange(len(rows) + 1), single, numbers), rows)
+            Column(SparseTable([values.number_key(path)], np.arange(len(rows) + 1), single, numbers), rows)
         ]
     if isinstance(dtype, pl.List | pl.Array) and _is_numeric(dtype.inner):
         lists = series.cast(pl.List(pl.Float64)).fill_null([])

@@ -24,7 +24,7 @@ class NumberKeys:
         return len(self.names)
 
     def __getitem__(self, column: int) -> Key:
-        return (str(self.names[column]),), None
+        return str(self.names[column])
 
 
 @dataclass(frozen=True)
@@ -70,19 +70,13 @@ def as_table(contexts: Any) -> Table:
                 "For one feature, pass contexts.reshape(-1, 1)."
             )
         if contexts.dtype.kind in "biuf" and not np.ma.is_masked(contexts):
-            return dense_table(range(contexts.shape[1]), contexts)
+            return DenseTable(NumberKeys(range(contexts.shape[1])), np.asarray(contexts))
     if isinstance(contexts, str | bytes | Mapping) or not isinstance(contexts, Iterable):
         raise InputError(
             f"contexts is a {type(contexts).__name__}. Give a frame, an array, a sparse matrix "
             "or a list of dicts."
         )
     return sparse_table(contexts, _row_features, lambda place: place)
-
-
-def dense_table(names: Sequence[object], array: NDArray[Any]) -> DenseTable:
-    """Wrap an array of numbers, copying it only if kernels cannot read it as it is."""
-    kept = array.dtype in (np.float64, np.float32, np.uint8)
-    return DenseTable(NumberKeys(names), np.require(array, None if kept else np.float64, "CAE"))
 
 
 def sparse_table(
@@ -102,6 +96,13 @@ def sparse_table(
     return SparseTable(
         list(known), np.array(starts), np.array(columns, np.uint32), np.array(amounts, np.float64)
     )
+
+
+def keys_of(table: Table, columns: list[int]) -> list[Key]:
+    """The keys of some columns."""
+    if isinstance(table.keys, NumberKeys):
+        return list(map(str, map(table.keys.names.__getitem__, columns)))
+    return list(map(table.keys.__getitem__, columns))
 
 
 def in_row(row: int, error: InputError) -> InputError:

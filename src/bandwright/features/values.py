@@ -1,7 +1,8 @@
 """What features a single value has. Every route calls this, so every route agrees.
 
 A feature's key is `(path, token)`: the path names the field, through any nesting, and the token
-is None for a number, a string for a category or word, or `(unit, n)` for a part of a date.
+is None for a number, a string for a category or word, or `(unit, n)` for a part of a date. The
+commonest kind, a number that is not nested, has just its field's name as its key.
 """
 
 import datetime
@@ -21,7 +22,7 @@ from bandwright.core.arrays import LARGEST_VALUE, SMALLEST_VALUE
 from bandwright.core.errors import InputError
 
 Path: TypeAlias = tuple[str, ...]
-Key: TypeAlias = tuple[Path, None | str | tuple[str, int]]
+Key: TypeAlias = str | tuple[Path, None | str | tuple[str, int]]
 Features: TypeAlias = list[tuple[Key, float]]
 
 DEEPEST = 32
@@ -39,6 +40,11 @@ def field_order(name: str) -> tuple[int, str]:
     return len(name), name
 
 
+def number_key(path: Path) -> Key:
+    """The key of the number in a field."""
+    return path[0] if len(path) == 1 else (path, None)
+
+
 def is_number(value: object) -> bool:
     """Say whether a value is one plain number."""
     return isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64)
@@ -53,10 +59,10 @@ def named_fields(record: Mapping[Any, Any]) -> list[tuple[str, Any]]:
     return [(name, names[name]) for name in sorted(names, key=field_order)]
 
 
-def unusable(path: Path, value: object) -> InputError:
+def unusable(key: Key, value: object) -> InputError:
     """The error for a number that no model could take."""
     return InputError(
-        f"field {'.'.join(path)!r} is {str(value)[:40]}, but a feature must lie within "
+        f"field {feature_name(key)!r} is {str(value)[:40]}, but a feature must lie within "
         f"±{LARGEST_VALUE:g}. Use None or NaN for a missing value."
     )
 
@@ -132,8 +138,8 @@ def _number(path: Path, value: Any) -> Features:
     if value != value or abs(value) < SMALLEST_VALUE:
         return []
     if abs(value) > LARGEST_VALUE:
-        raise unusable(path, value)
-    return [((path, None), float(value))]
+        raise unusable(number_key(path), value)
+    return [(number_key(path), float(value))]
 
 
 def _items(path: Path, items: list[Any]) -> Iterator[tuple[Key, float]]:
@@ -168,7 +174,7 @@ def _moment(path: Path, moment: datetime.datetime) -> Features:
 
 def feature_name(key: Key) -> str:
     """A feature's name for people."""
-    path, token = key
+    path, token = ((key,), None) if isinstance(key, str) else key
     field = ".".join(path) or "slate"
     if isinstance(token, tuple):
         return f"{field} {token[0]}={token[1]}"

@@ -4,6 +4,9 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from bandwright.features.values import Key
 
 
@@ -34,9 +37,19 @@ class Vocabulary:
             slot = self.slots[key] = len(self.slots) + 1
         return slot
 
+    def add_all(self, keys: list[Key]) -> ArrayLike:
+        """The slots of distinct features, made in this order if need be."""
+        made = range(len(self.slots) + 1, len(self.slots) + 1 + len(keys))
+        if made.stop < self._named and self.slots.keys().isdisjoint(keys):
+            self.slots.update(zip(keys, made, strict=True))
+            return np.arange(made.start, made.stop)
+        return [self.add(key) for key in keys]
+
     def copy(self) -> "Vocabulary":
         """An independent vocabulary with the same slots."""
-        return Vocabulary(self.limit, self.slots)
+        twin = Vocabulary(self.limit)
+        twin.slots = self.slots.copy()
+        return twin
 
     def to_json(self) -> list[Key]:
         """The named features, in slot order."""
@@ -45,4 +58,8 @@ class Vocabulary:
     @classmethod
     def from_json(cls, limit: int, keys: list[Any]) -> "Vocabulary":
         """Undo `to_json`, after JSON has turned its tuples into lists."""
-        return cls(limit, ((tuple(p), tuple(t) if isinstance(t, list) else t) for p, t in keys))
+        return cls(limit, map(_tupled, keys))
+
+
+def _tupled(value: Any) -> Any:
+    return tuple(map(_tupled, value)) if isinstance(value, list) else value

@@ -27,14 +27,13 @@ LOGISTIC_SIZE = 4.0  # a chance moves by at most a quarter of its log-odds
 
 
 class LinearState(NamedTuple):
-    weights: Singles  # a head for each action
-    squares: Singles
+    weights: Singles  # a head for each action; the second plane sums squared gradients
     shared_weights: Singles  # a head for each action feature
-    shared_squares: Singles
     totals: Floats
     scratch_values: Singles
     scratch_direction: Singles
     scratch_shared: Singles
+    scratch_scores: Floats
     rate: float
     logistic: bool
 
@@ -45,7 +44,8 @@ class LinearState(NamedTuple):
             if head // WIDTH != block:
                 block = head // WIDTH
                 scores = block_scores(self.weights, round.row, block)
-            outlook.scores[position] = lanes.lane(scores, head % WIDTH)
+            self.scratch_scores[position] = lanes.lane(scores, head % WIDTH)
+            outlook.scores[position] = self.scratch_scores[position]
         if len(offer.slots):
             _add_shared_scores(self.shared_weights, round, self.scratch_shared, outlook.scores)
         if self.logistic:
@@ -58,18 +58,21 @@ class LinearState(NamedTuple):
         offer = round.offer
         first, last = (offer.starts[position], offer.starts[position + 1])
         shared = Row(offer.slots[first:last], offer.values[first:last])
-        _step(self, round.row, np.int64(offer.actions[position]), shared, target, weight)
+        head = np.int64(offer.actions[position])
+        score = self.scratch_scores[position] if fresh else head_score(self.weights, round.row, head)
+        _step(self, round.row, head, shared, score, target, weight)
 
     def margin(self, round: Round, head: int) -> float:
         return head_score(self.weights, round.row, head)
 
     def classify(self, round: Round, head: int, label: float, weight: float) -> None:
         none = Row(round.row.slots[:0], round.row.values[:0])
-        _step(self, round.row, head, none, max(label, 0.0) if self.logistic else label, weight)
+        score = head_score(self.weights, round.row, head)
+        target = max(label, 0.0) if self.logistic else label
+        _step(self, round.row, head, none, score, target, weight)
 
     def forget(self, head: int) -> None:
         clear_head(self.weights, head)
-        clear_head(self.squares, head)
 
 
 @inline
@@ -92,13 +95,13 @@ def _add_shared_scores(weights: Singles, round: Round, shared: Singles, scores: 
 
 @kernel
 def _direct(
-    squares: Singles, row: Row, head: int, gain: float, values: Singles, direction: Singles
+    weights: Singles, row: Row, head: int, gain: float, values: Singles, direction: Singles
 ) -> float:
     """Add gain * x^2 to a head's squares, write x / sqrt(squares), and return its dot with x."""
-    block, lane, more = np.uint64(head // WIDTH), np.uint64(head % WIDTH), np.float32(gain)
+    block, lane, more = np.uint64(head // WIDTH), np.uint64(head % WIDTH + WIDTH), np.float32(gain)
     for i in range(len(row.slots)):
-        direction[i] = squares[block, row.slots[i], lane] + more * row.values[i] * row.values[i]
-        squares[block, row.slots[i], lane] = direction[i]
+        slot, value = row.slots[i], row.values[i]
+        direction[i] = weights[block, slot, lane] = weights[block, slot, lane] + more * value * value
     lanes.store(direction, len(row.slots), lanes.splat(1.0))
     reach = lanes.splat(0.0)
     for start in range(0, len(row.slots), WIDTH):
@@ -111,11 +114,11 @@ def _direct(
 
 @inline
 def _step(
-    state: LinearState, row: Row, head: int, shared: Row, target: float, weight: float
+    state: LinearState, row: Row, head: int, shared: Row, score: float, target: float, weight: float
 ) -> None:
     values, totals = state.scratch_values, state.totals
     direction = Row(row.slots, state.scratch_direction)
-    score, copies = head_score(state.weights, row, head), 1.0
+    copies = 1.0
     for i in range(len(shared.slots)):
         score += shared.values[i] * head_score(state.shared_weights, row, np.int64(shared.slots[i]))
         copies += shared.values[i] ** 2
@@ -131,9 +134,9 @@ def _step(
     for i in range(len(shared.slots)):
         slot, square = np.int64(shared.slots[i]), np.float64(shared.values[i]) ** 2
         reach += square * _direct(
-            state.shared_squares, row, slot, gain * square, values, direction.values
+            state.shared_weights, row, slot, gain * square, values, direction.values
         )
-    reach += _direct(state.squares, row, head, gain, values, direction.values)
+    reach += _direct(state.weights, row, head, gain, values, direction.values)
     flow = weight * reach * state.rate * math.sqrt(totals[WEIGHT] / totals[ROW_SQUARES])
     if state.logistic:
         change = _logistic_change(score, target, flow * size)
@@ -142,7 +145,7 @@ def _step(
     add_to_head(state.weights, direction, head, change / reach)
     for i in range(len(shared.slots)):
         slot = np.int64(shared.slots[i])
-        _direct(state.shared_squares, row, slot, 0.0, values, direction.values)
+        _direct(state.shared_weights, row, slot, 0.0, values, direction.values)
         add_to_head(state.shared_weights, direction, slot, shared.values[i] * change / reach)
 
 
@@ -209,9 +212,14 @@ class Linear(Learner):
         return [cls(), cls(loss="logistic")]
 
     def start(self, shape: Shape) -> LinearState:
-        own = (new_weights(shape.features, shape.actions) for _ in range(2))
-        shared = (new_weights(shape.features, shape.action_features) for _ in range(2))
-        sizes = (shape.longest_row + WIDTH, shape.longest_row + WIDTH, shape.action_features)
-        scratch = (np.zeros(size, np.float32) for size in sizes)
-        arrays = (*own, *shared, np.zeros(3), *scratch)
-        return LinearState._make((*arrays, self.rate, self.loss == "logistic"))
+        return LinearState(
+            new_weights(shape.features, shape.actions, planes=2),
+            new_weights(shape.features, shape.action_features, planes=2),
+            np.zeros(3),
+            lanes.aligned_zeros(shape.longest_row + WIDTH),
+            lanes.aligned_zeros(shape.longest_row + WIDTH),
+            lanes.aligned_zeros(shape.action_features),
+            np.zeros(shape.actions),
+            self.rate,
+            self.loss == "logistic",
+        )

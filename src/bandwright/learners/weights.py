@@ -12,22 +12,23 @@ from bandwright.core.lanes import WIDTH
 from bandwright.core.rounds import Row
 
 
-def new_weights(features: int, heads: int) -> Singles:
-    """Weights of zero."""
-    return np.zeros((heads // WIDTH, features, WIDTH), np.float32)
+def new_weights(features: int, heads: int, planes: int = 1) -> Singles:
+    """Weights of zero. A second plane keeps a companion of each weight on the same cache line."""
+    return lanes.aligned_zeros(heads // WIDTH, features, planes * WIDTH)
 
 
 @kernel
 def block_scores(weights: Singles, row: Row, block: int) -> Singles:
     """The lanes that hold the scores of a block's heads."""
     base, slots, values = block * weights.shape[1], row.slots, row.values
+    step = weights.shape[2]
     even = odd = lanes.splat(0.0)  # two sums, so that one addition need not wait for the last
     for pair in range(len(slots) // 2):
         i, j = np.uint64(2 * pair), np.uint64(2 * pair + 1)
-        even += lanes.load(weights, (base + slots[i]) * WIDTH) * lanes.splat(values[i])
-        odd += lanes.load(weights, (base + slots[j]) * WIDTH) * lanes.splat(values[j])
+        even += lanes.load(weights, (base + slots[i]) * step) * lanes.splat(values[i])
+        odd += lanes.load(weights, (base + slots[j]) * step) * lanes.splat(values[j])
     if len(slots) % 2:
-        even += lanes.load(weights, (base + slots[-1]) * WIDTH) * lanes.splat(values[-1])
+        even += lanes.load(weights, (base + slots[-1]) * step) * lanes.splat(values[-1])
     return even + odd  # type: ignore[no-any-return]
 
 
@@ -37,7 +38,7 @@ def head_score(weights: Singles, row: Row, head: int) -> float:
     return np.float64(lanes.lane(block_scores(weights, row, head // WIDTH), head % WIDTH))
 
 
-@inline
+@kernel
 def add_to_head(weights: Singles, row: Row, head: int, amount: float) -> None:
     """Add a multiple of the row to one head."""
     block, lane, step = np.uint64(head // WIDTH), np.uint64(head % WIDTH), np.float32(amount)
@@ -49,4 +50,5 @@ def add_to_head(weights: Singles, row: Row, head: int, amount: float) -> None:
 def clear_head(weights: Singles, head: int) -> None:
     """Set one head to zero."""
     for slot in range(weights.shape[1]):
-        weights[head // WIDTH, slot, head % WIDTH] = 0.0
+        for lane in range(head % WIDTH, weights.shape[2], WIDTH):
+            weights[head // WIDTH, slot, lane] = 0.0

@@ -6,7 +6,8 @@ import numpy as np
 
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
-from bandwright.features.chunks import Chunker
+from bandwright.features.chunks import Chunker, longest_row, wild_value
+from bandwright.features.records import NEEDS_CARE
 from bandwright.features.tables import Table
 from bandwright.policy.actions import Menu
 from bandwright.policy.engine import NO_BATCH
@@ -43,11 +44,12 @@ class BatchPlayer:
         self._check(truth)
         results = np.empty((4, len(table)))
         right, payoffs = (truth, NO_BATCH.payoffs) if truth.ndim == 1 else (NO_BATCH.right, truth)
-        for rows in chunker.chunks(table, order):
+        player.engine.make_room(longest_row(table) + 1)
+        for rows, chunk in chunker.chunks(table, order):
             player.load(self.menu)
-            given = chunker.starts, chunker.slots, chunker.values, rows, right, payoffs, results
-            if (code := player.engine.run(Batch._make(given))) < 0:
-                raise player.fault(code)
+            code = player.engine.run(Batch(chunk, rows, right, payoffs, results))
+            if code < 0:
+                raise wild_value(table, rows, chunk) if code == NEEDS_CARE else player.fault(code)
             advance(len(rows))
         return results
 

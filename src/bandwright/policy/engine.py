@@ -12,6 +12,7 @@ from bandwright.core.packing import Packed, layout
 from bandwright.core.rounds import Shape
 from bandwright.core.state import carry_over
 from bandwright.explorers.base import Explorer
+from bandwright.features.chunks import NO_CHUNK
 from bandwright.features.scaler import new_scaler
 from bandwright.policy import loop
 from bandwright.policy.loop import Batch, Machine
@@ -19,20 +20,12 @@ from bandwright.reductions.base import Model
 
 SMALLEST_INBOX = 1 << 10
 
-NO_BATCH = Batch(
-    np.zeros(0, np.int64),
-    np.zeros(0, np.uint32),
-    np.zeros(0),
-    np.zeros(0, np.int64),
-    np.zeros(0, np.int64),
-    np.zeros((0, 0)),
-    np.zeros((0, 0)),
-)
+NO_BATCH = Batch(NO_CHUNK, NO_CHUNK.firsts, NO_CHUNK.firsts, np.zeros((0, 0)), np.zeros((0, 0)))
 
 
-def capacity(*sizes: int) -> Shape:
+def capacity(features: int, actions: int, action_features: int) -> Shape:
     """The smallest shape of powers of two that holds these sizes."""
-    return Shape(*(max(8, 1 << (size - 1).bit_length()) for size in sizes))
+    return Shape(*(max(8, 1 << (n - 1).bit_length()) for n in (features, actions, action_features)))
 
 
 class Engine:
@@ -94,10 +87,10 @@ class Engine:
             self.adopt(carry_over(self.machine, self.started(shape)))
             self.shape = shape
 
-    def make_room(self, message: bytes) -> None:
-        """Grow the inbox to hold this message."""
-        if len(message) > 8 * self.room:
-            self.room = len(message) // 4
+    def make_room(self, size: int) -> None:
+        """Grow the inbox to hold a message, or a row, of this many numbers."""
+        if size > self.room:
+            self.room = 2 * size
             self.adopt(self.machine._replace(scratch=self._scratch(self.shape)))
 
     def send(self, message: bytes, task: int, size: int, reward: float = 0.0) -> int:

@@ -12,6 +12,7 @@ from bandwright.core.state import State
 from bandwright.core.streams import DRAW, WITHIN_BIN, uniform
 from bandwright.explorers.base import advance, distribution, observe, uniform_share
 from bandwright.features import scaler
+from bandwright.features.chunks import Chunk, read_row
 from bandwright.features.records import NEEDS_CARE, read_message
 from bandwright.features.scaler import Scaler
 from bandwright.learners.base import forget
@@ -47,9 +48,7 @@ class Machine(NamedTuple):
 class Batch(NamedTuple):
     """Rows to play, with either the right position of each or a reward for every position."""
 
-    starts: Integers
-    slots: Slots
-    values: Floats
+    chunk: Chunk
     rows: Integers  # each row's number in the arrays below
     right: Integers
     payoffs: Floats
@@ -73,13 +72,12 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
     choice = Choice(0, 0.0, False, 0.0, 0.0, 0, 0)
     for i in range(size if task & BATCH else 1):
         if task & BATCH:
-            first, last = batch.starts[i], batch.starts[i + 1]
-            raw = RawRow(batch.slots[first:last], batch.values[first:last])
+            length = read_row(batch.chunk, i, scratch.raw)
         else:
             length = read_message(scratch.inbox[:size], scratch.raw.slots, scratch.raw.values)
-            if length == NEEDS_CARE:
-                return NEEDS_CARE
-            raw = RawRow(scratch.raw.slots[:length], scratch.raw.values[:length])
+        if length == NEEDS_CARE:
+            return NEEDS_CARE
+        raw = RawRow(scratch.raw.slots[:length], scratch.raw.values[:length])
         length = scaler.scale(machine.scaler, raw, scratch.row.slots, scratch.row.values)
         row = Row(scratch.row.slots[:length], scratch.row.values[:length])
         offer = _scaled_offer(machine.action_scaler, scratch.offer, count, scratch.sizes[1])
@@ -150,6 +148,7 @@ def _learn(machine: Machine, round: Round, feedback: Feedback) -> None:
     learn(machine.model, round, feedback)
     observe(machine.explorer, feedback)
     scaler.observe(machine.scaler, round.raw)
+    scaler.settle(machine.scaler)
     if len(round.offer.raw_slots):
         _observe_offer(machine.action_scaler, round.offer)
 
@@ -216,6 +215,7 @@ def _scale_offer(scales: Scaler, offer: Offer, count: int) -> int:
 def _observe_offer(scales: Scaler, offer: Offer) -> None:
     for position in range(len(offer.actions)):
         scaler.observe(scales, _raw_features(offer, position))
+    scaler.settle(scales)
 
 
 def new_scratch(longest_row: int, actions: int, action_features: int, inbox: int) -> Scratch:

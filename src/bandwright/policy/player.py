@@ -140,7 +140,7 @@ class Player:
             or self.book.encoder.vocabulary.size > shape.action_features
         ):
             engine.fit(self.shape._replace(actions=capacity(0, menu.actions[-1].slot + 1, 0)[1]))
-        engine.make_room(max(message, menu.message, key=len))
+        engine.make_room(max(len(message), len(menu.message)) >> 3)
         if engine.offer is not menu:
             engine.send(menu.message, loop.LOAD_OFFER, len(menu.message) >> 3)
             engine.offer = menu

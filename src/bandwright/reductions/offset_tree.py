@@ -30,27 +30,21 @@ class OffsetTreeState(NamedTuple):
     recent: Floats  # the latest rewards of exploring rounds, as a ring
     counts: Integers
     bounds: Floats  # the lowest reward, the highest, and the median of `recent`
-    scratch_ranges: Integers
+    scratch_path: Integers  # by depth: the other side's positions, and the head
     form: int
     offset: float  # NaN to follow the rewards
 
     def assess(self, round: Round, outlook: Outlook) -> int:
-        actions, waiting = round.offer.actions, self.scratch_ranges
-        low, high, depth, count = 0, len(actions), 0, 0
-        while True:
-            while high - low > 1:
-                head, middle = _split(actions, low, high)
-                side = margin(self.learner, round, head)
-                if side == 0.0:  # a tie: both sides lead, so come back for the right one
-                    waiting[depth, 0], waiting[depth, 1] = middle, high
-                    depth += 1
-                low, high = (middle, high) if side > 0.0 else (low, middle)
-            outlook.leaders[count] = low
-            count += 1
-            if depth == 0:
-                return count
-            depth -= 1
-            low, high = waiting[depth, 0], waiting[depth, 1]
+        low, high = 0, len(round.offer.actions)
+        while high - low > 1:
+            head, middle = _split(round.offer.actions, low, high)
+            side = margin(self.learner, round, head)
+            if side == 0.0:  # every action below an undecided node ties
+                break
+            low, high = (middle, high) if side > 0.0 else (low, middle)
+        for i in range(high - low):
+            outlook.leaders[i] = low + i
+        return high - low
 
     def learn(self, round: Round, feedback: Feedback) -> None:
         gain = feedback.reward - _offset(self.recent, self.counts, self.bounds, self.form, feedback)
@@ -58,7 +52,7 @@ class OffsetTreeState(NamedTuple):
             gain = feedback.reward - self.offset
         if gain == 0.0 or (self.form != REALIZABLE and feedback.share == 0.0):
             return
-        actions, chosen, path = round.offer.actions, feedback.position, self.scratch_ranges
+        actions, chosen, path = round.offer.actions, feedback.position, self.scratch_path
         low, high, depth = 0, len(actions), 0
         while high - low > 1:
             path[depth, 2], middle = _split(actions, low, high)
@@ -98,13 +92,12 @@ def _split(actions: Slots, low: int, high: int) -> tuple[int, int]:
 @kernel
 def _likeliest(feedback: Feedback, first: int, last: int, actions: int) -> float:
     """The highest probability among these positions, which is that of their winner."""
-    best, leads = 0.0, False
+    best = 0.0
     if feedback.share < 0.0:
         for position in range(first, last):
             best = max(best, feedback.probabilities[position])
         return best
-    for leader in feedback.leaders:
-        leads |= first <= leader < last
+    leads = feedback.leaders[0] < last and first <= feedback.leaders[-1]  # they lie in one run
     return leader_chance(feedback.share, leads, len(feedback.leaders), actions)
 
 
