@@ -26,6 +26,10 @@ from bandwright.reductions.base import Model
 from bandwright.reductions.offset_tree import OffsetTree
 from bandwright.reductions.regression import Regression
 from bandwright.reductions.unbiased import DoublyRobust, ImportanceWeighting
+from bandwright.report import write_report
+from bandwright.simulation.compare import compare
+from bandwright.simulation.compare_file import compare_file
+from bandwright.simulation.comparison import Comparison
 from bandwright.simulation.run import Run, simulate
 
 __all__ = [
@@ -33,6 +37,7 @@ __all__ = [
     "Banditron",
     "BandwrightError",
     "Bound",
+    "Comparison",
     "ContractError",
     "Decision",
     "DoublyRobust",
@@ -56,8 +61,11 @@ __all__ = [
     "Regression",
     "Run",
     "Softmax",
+    "compare",
+    "compare_file",
     "load",
     "recipes",
     "register",
     "simulate",
+    "write_report",
 ]

@@ -1,0 +1,47 @@
+"""The `bandwright` command: parse, call, print. Each verb has a file."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from bandwright.cli import simulate
+from bandwright.cli.failures import guarded
+from bandwright.cli.terminal import announcing_compilation
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(simulate.simulate)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"bandwright {version('bandwright')}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Contextual bandits, assembled from small parts. Try: bandwright simulate digits"""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    with announcing_compilation():
+        return guarded(lambda: app(arguments, prog_name="bandwright", standalone_mode=False))

@@ -1,0 +1,137 @@
+"""`bandwright simulate`."""
+
+import math
+import os
+from collections import Counter
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bandwright.cli import policies, terminal
+from bandwright.cli.outputs import check_output
+from bandwright.core.errors import InputError, listing
+from bandwright.files import FORMATS, LabelledFile, open_labelled
+from bandwright.policy.policy import Policy, checked_seed
+from bandwright.report import write_report
+from bandwright.simulation import datasets
+from bandwright.simulation.compare import MOST_SHUFFLES
+from bandwright.simulation.compare_file import compare_file
+from bandwright.simulation.comparison import Comparison
+from bandwright.simulation.reading import DEFAULT_MEMORY
+
+USUAL_POLICIES = "default", "linear", "squarecb", "banditron", "offset_tree_perceptron"
+
+
+def _option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False, **limits)
+
+
+def simulate(
+    data: Annotated[
+        str, Argument(metavar="FILE", help=f"A labelled file, or {', '.join(datasets.NAMES)}.")
+    ],
+    label: Annotated[
+        str | None, _option("COLUMN", "The right answers. Default: the column named label.")
+    ] = None,
+    policy: Annotated[
+        list[str] | None, _option("TEXT", f"{policies.HELP} Repeat it to compare several.")
+    ] = None,
+    baseline: Annotated[
+        bool | None,
+        Option(
+            help="Add the full-label perceptron. Default: yes, but not with --policy on big data."
+        ),
+    ] = None,
+    shuffles: Annotated[
+        int | None,
+        _option(
+            "N",
+            "Passes over the rows. Default: 10, down to 1 for big data.",
+            min=1,
+            max=MOST_SHUFFLES,
+        ),
+    ] = None,
+    seed: Annotated[int, _option("N", "Settles every random choice. Default: 0.")] = 0,
+    rounds: Annotated[
+        int | None, _option("N", "Rounds in a pass. Default: all rows.", min=1)
+    ] = None,
+    in_order: Annotated[bool, Option("--in-order", help="Keep the rows' order.")] = False,
+    memory: Annotated[
+        int, _option("MB", f"Stream rows that take more. Default: {DEFAULT_MEMORY}.", min=0)
+    ] = DEFAULT_MEMORY,
+    json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+    report: Annotated[str | None, _option("PATH", "Write learning curves to an HTML file.")] = None,
+    ignore: Annotated[list[str] | None, _option("COLUMN", "Leave it out. Repeatable.")] = None,
+    text: Annotated[list[str] | None, _option("COLUMN", "Keep it as text. Repeatable.")] = None,
+    format: Annotated[str | None, _option("NAME", f"One of {', '.join(FORMATS)}.")] = None,
+    decimal: Annotated[str | None, _option("MARK", "The decimal mark: '.' or ','.")] = None,
+    date_order: Annotated[str | None, _option("ORDER", "dmy or mdy.")] = None,
+    sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
+) -> None:
+    """Compare policies on labelled rows, telling each only whether its own choice was right."""
+    checked_seed(seed)
+    entrants = _resolved(policy or list(USUAL_POLICIES))
+    if report is not None:
+        check_output("--report", report, [data, *filter(policies.is_saved, entrants)])
+    reading = {"label": label, "ignore": ignore, "text": text, "format": format}
+    reading |= {"decimal": decimal, "date_order": date_order, "sheet": sheet}
+    with terminal.progress_bar() as progress:
+        file = _opened(data, rounds, seed, reading)
+        for entrant in entrants.values():
+            policies.offer(entrant, file.labels)
+        result = compare_file(
+            entrants,
+            file,
+            shuffles=shuffles,
+            seed=seed,
+            baseline=True if baseline is None and not policy else baseline,
+            rounds=rounds,
+            in_order=in_order,
+            memory=math.inf if data in datasets.NAMES else memory,
+            progress=progress,
+        )
+    result.notes += _head_starts(entrants)
+    try:
+        _show(result, data, file, json=json)
+    finally:
+        if report is not None:
+            write_report(result, report, title=os.path.basename(data))
+            terminal.remark(f"Wrote {report}")
+
+
+def _resolved(texts: list[str]) -> dict[str, Policy]:
+    if twice := [text for text, count in Counter(texts).items() if count > 1]:
+        raise InputError(f"--policy {listing(twice)} is given twice.")
+    return {text: policies.resolve(text) for text in texts}
+
+
+def _opened(data: str, rounds: int | None, seed: int, reading: dict[str, Any]) -> LabelledFile:
+    given = {name: value for name, value in reading.items() if value is not None}
+    if data not in datasets.NAMES:
+        return open_labelled(data, **given)
+    if given:
+        option = "--" + next(iter(given)).replace("_", "-")
+        raise InputError(
+            f"{option} does not apply to the built-in {data}. For your own file, write ./{data}."
+        )
+    return datasets.BuiltIn(data, rounds, seed)
+
+
+def _head_starts(entrants: dict[str, Policy]) -> list[str]:
+    return [
+        f"{name} starts from the {policy.updates:,} rewards it had learned."
+        for name, policy in entrants.items()
+        if policy.updates
+    ]
+
+
+def _show(result: Comparison, data: str, file: LabelledFile, *, json: bool) -> None:
+    for note in result.notes:
+        terminal.remark(f"Note: {note}")
+    if json:
+        terminal.print_json({"rows": file.rows, "actions": len(file.labels), **result.to_json()})
+        return
+    terminal.say(f"{data}: {file.rows:,} rows, {len(file.labels):,} actions. {result.design}.")
+    terminal.print_table(result.cells())
+    terminal.say(result.verdict)
+    terminal.say(result.coverage)
