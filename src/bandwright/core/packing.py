@@ -19,12 +19,24 @@ from bandwright.core.errors import AssemblyError
 from bandwright.core.state import State, leaves
 
 WORD = ir.IntType(64)
+_layouts: dict[object, Any] = {}
 
 
 def layout(state: State) -> Any:
-    """The Numba type of a state."""
-    is_foreign(state)
-    return numba.typeof(state)
+    """The Numba type of a state that is not foreign."""
+    key = _outline(state)
+    if key not in _layouts:
+        is_foreign(state)  # which names its classes
+        _layouts[key] = numba.typeof(state)
+    return _layouts[key]
+
+
+def _outline(value: Any) -> object:
+    if isinstance(value, tuple):
+        return type(value), *map(_outline, value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return type(value)
 
 
 class Packed:

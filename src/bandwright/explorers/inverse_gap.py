@@ -38,7 +38,7 @@ class InverseGap(Explorer):
     Abe and Long (1999); Foster and Rakhlin (2020).
     """
 
-    gamma: float = 10.0
+    gamma: float = 100.0
     growth: float = 0.5
 
     needs = (SCORES,)

@@ -116,20 +116,21 @@ def _new_columns(
 @inline
 def read_row(chunk: Chunk, i: int, out: RawRow) -> int:
     """Write the i-th raw row and return its length, or NEEDS_CARE if a value is too large."""
-    if i + 1 < len(chunk.firsts):
-        for entry in range(chunk.firsts[i + 1], min(chunk.lasts[i + 1], chunk.firsts[i + 1] + 96), 8):
-            prefetch(chunk.values, entry)
-            prefetch(chunk.columns, entry if len(chunk.columns) else 0)
     first, last = chunk.firsts[i], chunk.lasts[i]
-    return _compact(chunk.values[first:last], chunk.columns[first:last], chunk.slot_of, out)
+    ahead = chunk.firsts[min(i + 1, len(chunk.firsts) - 1)] - first
+    return _compact(chunk.values[first:last], chunk.columns[first:last], chunk.slot_of, ahead, out)
 
 
 @kernel
-def _compact(amounts: Floats, columns: Slots, slot_of: Slots, out: RawRow) -> int:
-    at, wild, dense = np.uint64(0), False, len(columns) == 0
+def _compact(amounts: Floats, columns: Slots, slot_of: Slots, ahead: int, out: RawRow) -> int:
+    at, dense = np.uint64(0), len(columns) == 0
     for j in range(len(amounts)):
-        out.slots[at], out.values[at] = slot_of[np.uint32(j) if dense else columns[j]], amounts[j]
-        at += np.uint64(abs(amounts[j]) >= SMALLEST_VALUE)
-    for j in range(len(amounts)):
-        wild |= abs(amounts[j]) > LARGEST_VALUE
-    return NEEDS_CARE if wild else np.int64(at)  # type: ignore[return-value]
+        prefetch(amounts, ahead + j)
+        if not dense:
+            prefetch(columns, ahead + j)
+        value = amounts[j]
+        if abs(value) > LARGEST_VALUE:
+            return NEEDS_CARE
+        out.slots[at], out.values[at] = slot_of[np.uint32(j) if dense else columns[j]], value
+        at += np.uint64(abs(value) >= SMALLEST_VALUE)
+    return np.int64(at)  # type: ignore[return-value]

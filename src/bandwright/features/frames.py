@@ -10,7 +10,14 @@ from bandwright.core.arrays import Floats, Integers, Slots
 from bandwright.core.errors import InputError
 from bandwright.core.jit import routine
 from bandwright.features import values
-from bandwright.features.tables import DenseTable, NumberKeys, SparseTable, Table, as_table, sparse_table
+from bandwright.features.tables import (
+    DenseTable,
+    NumberKeys,
+    SparseTable,
+    Table,
+    as_table,
+    sparse_table,
+)
 from bandwright.features.values import Key, Path
 
 
@@ -70,7 +77,10 @@ def _columns(path: Path, series: pl.Series) -> list[Column]:
         numbers = series.cast(pl.Float64).to_numpy()
         single = np.zeros(len(series), np.uint32)
         return [
-            Column(SparseTable([values.number_key(path)], np.arange(len(rows) + 1), single, numbers), rows)
+            Column(
+                SparseTable([values.number_key(path)], np.arange(len(rows) + 1), single, numbers),
+                rows,
+            )
         ]
     if isinstance(dtype, pl.List | pl.Array) and _is_numeric(dtype.inner):
         lists = series.cast(pl.List(pl.Float64)).fill_null([])

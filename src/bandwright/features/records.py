@@ -112,7 +112,7 @@ class RecordEncoder:
         """Encode a parsed record. New features get slots if `register`; else they are left out."""
         find = self.vocabulary.find
         slot_of = self.vocabulary.add if register else find
-        slots = [(slot_of if x else find)(name) for name, _, x in parsed.numbers]
+        slots = [(slot_of if x else find)(values.column_key(name)) for name, _, x in parsed.numbers]
         amounts = [x if slot else 0.0 for slot, (*_, x) in zip(slots, parsed.numbers, strict=True)]
         head = _packed([len(slots), *slots])
         pieces = [head, _packed(amounts)]

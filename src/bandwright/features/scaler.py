@@ -20,7 +20,7 @@ CLIP = np.float32(8.0)  # no scaled value is larger
 OUTLIER = 16.0  # a value further out counts as this far when scales are measured
 ABSENT = 3.0  # an absent value stands at most this many deviations from the present ones
 WINDOW = 8  # values needed before a feature's sums start afresh
-EVERY_ROW_UNTIL, SAMPLE_RATE = 2048, 1 / 16
+EVERY_ROW_UNTIL, SAMPLE_RATE = 2048, 1 / 32
 MOSTLY = 0.75  # the share of rows in which a common feature is present
 
 ROWS, SAMPLED, COMMON, TOP = range(4)
@@ -62,6 +62,13 @@ def is_sound(scaler: Scaler) -> bool:
 
 
 @inline
+def _clipped(value: float) -> float:
+    single = np.float32(value)
+    single = single if single < CLIP else CLIP
+    return single if single > -CLIP else -CLIP  # type: ignore[return-value]
+
+
+@inline
 def _factor(scaler: Scaler, slot: int, value: float) -> float:
     factor = scaler.factors[slot]
     if factor == 0.0:
@@ -79,17 +86,20 @@ def scale(scaler: Scaler, raw: RawRow, slots: Slots, values: Singles) -> int:
     if length == 1:  # nothing is common, so every entry keeps its place
         for i in range(len(raw.slots)):
             slot, value = raw.slots[i], raw.values[i]
-            slots[i + 1], values[i + 1] = slot, value * _factor(scaler, slot, value)
+            slots[i + 1], values[i + 1] = slot, _clipped(value * _factor(scaler, slot, value))
         length += np.uint64(len(raw.slots))
     else:
         for i in range(len(raw.slots)):
             slot, value = raw.slots[i], raw.values[i]
             own = np.uint64(scaler.places[slot])
             at = own if own else length
-            slots[at], values[at] = slot, (value - scaler.centres[own]) * _factor(scaler, slot, value)
+            slots[at], values[at] = (
+                slot,
+                (value - scaler.centres[own]) * _factor(scaler, slot, value),
+            )
             length += np.uint64(own == 0)
-    for place in range(length):
-        values[place] = max(-CLIP, min(CLIP, values[place]))
+        for place in range(length):
+            values[place] = _clipped(values[place])
     return np.int64(length)  # type: ignore[return-value]
 
 

@@ -24,7 +24,7 @@ class NumberKeys:
         return len(self.names)
 
     def __getitem__(self, column: int) -> Key:
-        return str(self.names[column])
+        return values.column_key(str(self.names[column]))
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,8 @@ def sparse_table(
 
 def keys_of(table: Table, columns: list[int]) -> list[Key]:
     """The keys of some columns."""
-    if isinstance(table.keys, NumberKeys):
-        return list(map(str, map(table.keys.names.__getitem__, columns)))
+    if isinstance(getattr(table.keys, "names", None), range):
+        return list(columns)
     return list(map(table.keys.__getitem__, columns))
 
 
@@ -120,14 +120,18 @@ def _from_scipy(matrix: Any) -> SparseTable:
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError("A sparse matrix of contexts must be rows x columns of real numbers.")
     matrix = matrix.tocsr()
-    try:
-        matrix.check_format()
-    except ValueError as error:
-        raise InputError(f"The sparse matrix of contexts is malformed: {error}.") from None
+    starts = matrix.indptr.astype(np.int64)
+    columns = np.ascontiguousarray(matrix.indices, np.int32).view(np.uint32)
+    sound = starts[0] == 0 and starts[-1] <= min(len(columns), len(matrix.data))
+    if (
+        not sound
+        or np.any(np.diff(starts) < 0)
+        or columns.max(initial=0) >= max(1, matrix.shape[1])
+    ):
+        raise InputError("The sparse matrix of contexts has indices outside its shape.")
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    columns = np.ascontiguousarray(matrix.indices, np.int32).view(np.uint32)
+        return _from_scipy(matrix)
     amounts = np.ascontiguousarray(matrix.data, np.float64)
-    starts = matrix.indptr.astype(np.int64)
     return SparseTable(NumberKeys(range(matrix.shape[1])), starts, columns, amounts)

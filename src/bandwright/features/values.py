@@ -2,7 +2,8 @@
 
 A feature's key is `(path, token)`: the path names the field, through any nesting, and the token
 is None for a number, a string for a category or word, or `(unit, n)` for a part of a date. The
-commonest kind, a number that is not nested, has just its field's name as its key.
+commonest kind, a number that is not nested, has just its field's name as its key: an int if the
+name is a column number.
 """
 
 import datetime
@@ -22,7 +23,7 @@ from bandwright.core.arrays import LARGEST_VALUE, SMALLEST_VALUE
 from bandwright.core.errors import InputError
 
 Path: TypeAlias = tuple[str, ...]
-Key: TypeAlias = str | tuple[Path, None | str | tuple[str, int]]
+Key: TypeAlias = int | str | tuple[Path, None | str | tuple[str, int]]
 Features: TypeAlias = list[tuple[Key, float]]
 
 DEEPEST = 32
@@ -31,6 +32,7 @@ LONGEST_CATEGORY, MOST_WORDS_IN_CATEGORY = 256, 4
 NUMBERS = (int, float, np.bool_, numbers.Real, decimal.Decimal)
 
 _EPOCH = datetime.datetime(1970, 1, 1)
+_COLUMN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 _WORD = re.compile(r"\w{1,64}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 
@@ -42,7 +44,12 @@ def field_order(name: str) -> tuple[int, str]:
 
 def number_key(path: Path) -> Key:
     """The key of the number in a field."""
-    return path[0] if len(path) == 1 else (path, None)
+    return column_key(path[0]) if len(path) == 1 else (path, None)
+
+
+def column_key(name: str) -> Key:
+    """The key of a number that is not nested."""
+    return int(name) if _COLUMN_NUMBER.fullmatch(name) else name
 
 
 def is_number(value: object) -> bool:
@@ -174,7 +181,7 @@ def _moment(path: Path, moment: datetime.datetime) -> Features:
 
 def feature_name(key: Key) -> str:
     """A feature's name for people."""
-    path, token = ((key,), None) if isinstance(key, str) else key
+    path, token = key if isinstance(key, tuple) else ((str(key),), None)
     field = ".".join(path) or "slate"
     if isinstance(token, tuple):
         return f"{field} {token[0]}={token[1]}"

@@ -59,7 +59,9 @@ class LinearState(NamedTuple):
         first, last = (offer.starts[position], offer.starts[position + 1])
         shared = Row(offer.slots[first:last], offer.values[first:last])
         head = np.int64(offer.actions[position])
-        score = self.scratch_scores[position] if fresh else head_score(self.weights, round.row, head)
+        score = (
+            self.scratch_scores[position] if fresh else head_score(self.weights, round.row, head)
+        )
         _step(self, round.row, head, shared, score, target, weight)
 
     def margin(self, round: Round, head: int) -> float:
@@ -96,20 +98,22 @@ def _add_shared_scores(weights: Singles, round: Round, shared: Singles, scores: 
 @kernel
 def _direct(
     weights: Singles, row: Row, head: int, gain: float, values: Singles, direction: Singles
-) -> float:
-    """Add gain * x^2 to a head's squares, write x / sqrt(squares), and return its dot with x."""
-    block, lane, more = np.uint64(head // WIDTH), np.uint64(head % WIDTH + WIDTH), np.float32(gain)
+) -> tuple[float, float]:
+    """Add gain * x^2 to a head's squares and write d = x / sqrt(squares). Returns x'd and x'x."""
+    squares, more = weights[head // WIDTH, :, head % WIDTH + WIDTH], np.float32(gain)
     for i in range(len(row.slots)):
         slot, value = row.slots[i], row.values[i]
-        direction[i] = weights[block, slot, lane] = weights[block, slot, lane] + more * value * value
-    lanes.store(direction, len(row.slots), lanes.splat(1.0))
-    reach = lanes.splat(0.0)
+        values[i] = value
+        direction[i] = squares[slot] = squares[slot] + more * value * value
+    reach = norm = lanes.splat(0.0)
+    lanes.store(values, len(row.slots), reach)
+    lanes.store(direction, len(row.slots), reach)
     for start in range(0, len(row.slots), WIDTH):
         x = lanes.load(values, start)
         step = x / lanes.sqrt(lanes.load(direction, start) + lanes.splat(FLOOR))
         lanes.store(direction, start, step)
-        reach += x * step
-    return np.float64(lanes.total(reach))
+        reach, norm = reach + x * step, norm + x * x
+    return np.float64(lanes.total(reach)), np.float64(lanes.total(norm))
 
 
 @inline
@@ -118,25 +122,25 @@ def _step(
 ) -> None:
     values, totals = state.scratch_values, state.totals
     direction = Row(row.slots, state.scratch_direction)
+    if weight == 0.0:
+        return
     copies = 1.0
     for i in range(len(shared.slots)):
         score += shared.values[i] * head_score(state.shared_weights, row, np.int64(shared.slots[i]))
         copies += shared.values[i] ** 2
     totals[WEIGHT] += weight
-    totals[ROW_SQUARES] += weight * copies * _copy_padded(row.values, values)
     totals[TARGET_SQUARES] += weight * target**2
     error = target - (_sigmoid(score) if state.logistic else score)
     size = LOGISTIC_SIZE if state.logistic else math.sqrt(totals[TARGET_SQUARES] / totals[WEIGHT])
-    if error == 0.0 or weight == 0.0 or size == 0.0:
-        return
-    gain = weight * (error if state.logistic else error / size) ** 2
+    gain = weight * (error if state.logistic or size == 0.0 else error / size) ** 2
     reach = 0.0
     for i in range(len(shared.slots)):
         slot, square = np.int64(shared.slots[i]), np.float64(shared.values[i]) ** 2
-        reach += square * _direct(
-            state.shared_weights, row, slot, gain * square, values, direction.values
-        )
-    reach += _direct(state.weights, row, head, gain, values, direction.values)
+        own, _ = _direct(state.shared_weights, row, slot, gain * square, values, direction.values)
+        reach += square * own
+    own, norm = _direct(state.weights, row, head, gain, values, direction.values)
+    reach += own
+    totals[ROW_SQUARES] += weight * copies * norm
     flow = weight * reach * state.rate * math.sqrt(totals[WEIGHT] / totals[ROW_SQUARES])
     if state.logistic:
         change = _logistic_change(score, target, flow * size)
@@ -147,18 +151,6 @@ def _step(
         slot = np.int64(shared.slots[i])
         _direct(state.shared_weights, row, slot, 0.0, values, direction.values)
         add_to_head(state.shared_weights, direction, slot, shared.values[i] * change / reach)
-
-
-@inline
-def _copy_padded(values: Singles, copy: Singles) -> float:
-    """Copy a row's values, follow them with zeros, and return their sum of squares."""
-    for i in range(len(values)):
-        copy[i] = values[i]
-    squares = lanes.splat(0.0)
-    lanes.store(copy, len(values), squares)
-    for start in range(0, len(values), WIDTH):
-        squares += lanes.load(copy, start) * lanes.load(copy, start)
-    return np.float64(lanes.total(squares))
 
 
 @kernel

@@ -20,15 +20,14 @@ def new_weights(features: int, heads: int, planes: int = 1) -> Singles:
 @kernel
 def block_scores(weights: Singles, row: Row, block: int) -> Singles:
     """The lanes that hold the scores of a block's heads."""
-    base, slots, values = block * weights.shape[1], row.slots, row.values
-    step = weights.shape[2]
+    plane, step, slots, values = weights[block], weights.shape[2], row.slots, row.values
     even = odd = lanes.splat(0.0)  # two sums, so that one addition need not wait for the last
     for pair in range(len(slots) // 2):
         i, j = np.uint64(2 * pair), np.uint64(2 * pair + 1)
-        even += lanes.load(weights, (base + slots[i]) * step) * lanes.splat(values[i])
-        odd += lanes.load(weights, (base + slots[j]) * step) * lanes.splat(values[j])
+        even += lanes.load(plane, slots[i] * step) * lanes.splat(values[i])
+        odd += lanes.load(plane, slots[j] * step) * lanes.splat(values[j])
     if len(slots) % 2:
-        even += lanes.load(weights, (base + slots[-1]) * step) * lanes.splat(values[-1])
+        even += lanes.load(plane, slots[-1] * step) * lanes.splat(values[-1])
     return even + odd  # type: ignore[no-any-return]
 
 
@@ -41,9 +40,9 @@ def head_score(weights: Singles, row: Row, head: int) -> float:
 @kernel
 def add_to_head(weights: Singles, row: Row, head: int, amount: float) -> None:
     """Add a multiple of the row to one head."""
-    block, lane, step = np.uint64(head // WIDTH), np.uint64(head % WIDTH), np.float32(amount)
+    own, step = weights[head // WIDTH, :, head % WIDTH], np.float32(amount)
     for i in range(len(row.slots)):
-        weights[block, row.slots[i], lane] += step * row.values[i]
+        own[row.slots[i]] += step * row.values[i]
 
 
 @kernel

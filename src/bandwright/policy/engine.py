@@ -66,7 +66,7 @@ class Engine:
         """Use this machine from now on. Its scratch holds no offer."""
         self.foreign = is_foreign(machine)
         kind = None if self.foreign else layout(machine)
-        if self._layout not in (None, kind):
+        if self._layout is not None and self._layout is not kind:
             raise AssemblyError(
                 f"The types in the state of {self.model!r} or {self.explorer!r} changed as it "
                 "grew. start() must give the same dtypes and dimensions for every shape."
