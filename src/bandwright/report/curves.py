@@ -31,7 +31,12 @@ def curve_chart(comparison: Comparison, *, logarithmic: bool) -> "alt.LayerChart
     first = min(10, comparison.rounds // 2) if logarithmic else comparison.rounds * SKIPPED_SHARE
     points = [point for point in _points(comparison) if point["round"] >= first]
     scale = alt.Scale(type="log" if logarithmic else "linear", nice=False)
-    x = alt.X("round:Q", scale=scale, axis=alt.Axis(format="~s", tickCount=5), title="Round")
+    x = alt.X(
+        "round:Q",
+        scale=scale,
+        axis=alt.Axis(format="~s" if logarithmic else ",", tickCount=5),
+        title="Round",
+    )
     title = "Mistakes so far" if comparison.labelled else "Mean reward so far"
     axis = alt.Axis(format="%" if comparison.labelled else "~g", title=title)
     height = alt.Scale(zero=comparison.labelled)

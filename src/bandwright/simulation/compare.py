@@ -102,7 +102,7 @@ def checked_shuffles(shuffles: int | None, rounds: int, row_length: float) -> in
 
 def action_ids(policy: Policy) -> Sequence[Action]:
     """A policy's actions, in the order of the positions that a batch uses."""
-    return BatchPlayer(policy._player).menu.ids
+    return tuple(BatchPlayer(policy._player).menu.ids)
 
 
 def _truth_for(policy: Policy, truth: Truth) -> Any:

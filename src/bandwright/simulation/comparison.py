@@ -55,7 +55,7 @@ class Comparison:
         self._bands = {name: self._band(runs) for name, runs in self._traces.items()}
         rows = [self._standing(name, policy) for name, policy in policies.items()]
         self.standings = sorted(rows, key=lambda row: (row.baseline, -row.mean_reward))
-        self._rivals = [row.policy for row in self.standings if not row.baseline]
+        self._rivals = self._distinct([row for row in self.standings if not row.baseline])
 
     def _band(self, runs: Sequence[Trace]) -> Band:
         if len(runs) > 1:
@@ -73,6 +73,15 @@ class Comparison:
         mistakes = 1 - mean if self.labelled else None
         baseline = policy.model.needs_labels
         return Standing(name, mean, low, high, mistakes, seconds, baseline, repr(policy))
+
+    def _distinct(self, rows: Sequence[Standing]) -> list[str]:
+        """The names, counting only once an assembly that played the same under two of them."""
+        first: dict[tuple[str, bytes], str] = {}
+        for row in rows:
+            play = b"".join(run.sums.tobytes() for run in self._traces[row.policy])
+            if (twin := first.setdefault((row.assembly, play), row.policy)) != row.policy:
+                self.notes.append(f"{row.policy!r} is the same policy as {twin!r}.")
+        return list(first.values())
 
     @functools.cached_property
     def table(self) -> "pl.DataFrame":
@@ -157,7 +166,9 @@ class Comparison:
         rows = [
             "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells
         ]
-        return "\n".join(filter(None, [self.design, *rows, self.verdict, self.coverage]))
+        return "\n".join(
+            filter(None, [self.design, *rows, self.verdict, self.coverage, *self.notes])
+        )
 
 
 def _cells(row: Standing) -> list[str]:

@@ -32,8 +32,8 @@ class Trace:
 
     @property
     def sums(self) -> Floats:
-        return self._between[0].cumsum()
+        return np.asarray(self._between[0].cumsum())
 
     @property
     def squares(self) -> Floats:
-        return self._between[1].cumsum()
+        return np.asarray(self._between[1].cumsum())
