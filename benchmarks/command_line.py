@@ -50,7 +50,10 @@ class Run(NamedTuple):
 def measured(*arguments: object) -> tuple[float, float, str]:
     """Seconds, peak megabytes and output of Python with these arguments."""
     command = [sys.executable, "-c", MEASURE, sys.executable, *map(str, arguments)]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
 
 
 def simulate(path: Path, *options: str) -> tuple[float, float, str]:

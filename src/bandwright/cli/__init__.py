@@ -1,5 +1,7 @@
 """The `bandwright` command: parse, call, print. Each verb has a file."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -42,6 +44,15 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit status."""
+    """Run a command, and return its exit status. With no arguments, it owns the process."""
+    if arguments is None:
+        _spare_the_collector()
     with announcing_compilation():
         return guarded(lambda: app(arguments, prog_name="bandwright", standalone_mode=False))
+
+
+def _spare_the_collector() -> None:
+    """Imports make many objects and no garbage; looking through them is a fifth of a short run."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
