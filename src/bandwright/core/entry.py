@@ -50,7 +50,8 @@ def _entry_point(kernel: Any, first: Any, second: Any, chosen: tuple[Any, ...]) 
     source = SOURCE.format(name=digest)
     path = _stored(f"{package_digest()}/assembly_{digest}.py", source) if digest else None
     module = types.ModuleType(f"bandwright_assembly_{digest}")
-    vars(module).update(kernel=kernel, unpack=unpack, FIRST=first, SECOND=second)
+    body = numba.njit(inline="always")(kernel.function)  # so that LLVM optimises it only once
+    vars(module).update(kernel=body, unpack=unpack, FIRST=first, SECOND=second)
     sys.modules[module.__name__] = module
     exec(compile(source, str(path or "<assembly>"), "exec"), vars(module))
     jit = numba.njit(cache=bool(path), nogil=True, no_cfunc_wrapper=True, **dict(chosen))

@@ -60,4 +60,5 @@ def offset_tree_perceptron(
             f"There is no variant {variant!r}. {suggestion(str(variant), variants)}"
         )
     form, explorer = variants[variant]
-    return Policy(OffsetTree(Perceptron(), offset, form), explorer, actions=actions, seed=seed)
+    learner = Perceptron(averaged=variant != "realizable")  # averaging tames importance weights
+    return Policy(OffsetTree(learner, offset, form), explorer, actions=actions, seed=seed)
