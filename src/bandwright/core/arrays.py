@@ -1,8 +1,8 @@
 """Array types that the layers share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
 Slots: TypeAlias = NDArray[np.uint32]  # unsigned, so that indexing needs no test for negatives
+
+signed = cast(Callable[[Any], int], np.int64)  # in a kernel, int() leaves a number unsigned
 
 LARGEST_VALUE = 1e30  # a feature beyond this is refused
 SMALLEST_VALUE = 1e-30  # a feature nearer to zero than this is zero

@@ -78,7 +78,7 @@ def register(part: P) -> P:
         raise AssemblyError(f"{part.__name__} must be a part, with @dataclass below @register.")
     if (taken := PARTS.get(part.__name__)) and is_ours(taken) and not is_ours(part):
         raise AssemblyError(f"{part.__name__} is the name of a built-in part. Choose another.")
-    part.__repr__ = describe  # type: ignore[method-assign, assignment]
+    part.__repr__ = describe  # type: ignore[method-assign]
     PARTS[part.__name__] = part
     return part
 

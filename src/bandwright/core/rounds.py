@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Integers, Singles, Slots
+from bandwright.core.arrays import Floats, Integers, Singles, Slots, signed
 from bandwright.core.dispatch import inline
 
 SCORES, SPREADS, VOTES = "scores", "spreads", "votes"  # what a model may give besides leaders
@@ -113,4 +113,4 @@ def find_leaders(scores: Floats, leaders: Slots) -> int:
         leaders[count] = position
         count += np.uint64(scores[position] == best)
         sound &= scores[position] == scores[position]
-    return np.int64(count) if sound else 0  # type: ignore[return-value]
+    return signed(count) if sound else 0

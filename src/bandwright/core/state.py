@@ -43,7 +43,7 @@ def _carried(learned: dict[str, Any], new: State, path: str) -> State:
             for name, item in zip(names, new, strict=True)
         )
         return getattr(type(new), "_make", tuple)(items)
-    old = learned.get(path, new)
+    old: Any = learned.get(path, new)
     if not isinstance(new, np.ndarray):
         return old
     if old is not new:

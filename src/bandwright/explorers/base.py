@@ -35,7 +35,7 @@ class Explorer(Part):
     def distribution(
         self, scores: ArrayLike, *, spreads: ArrayLike = 0.0, votes: ArrayLike = 0.0
     ) -> Floats:
-        """The probabilities of a first round, for a model with this outlook and rewards of 0 or 1."""
+        """The probabilities of a first round with this outlook, for rewards of 0 or 1."""
         given = [np.array(x, np.float64) for x in np.broadcast_arrays(scores, spreads, votes)]
         if given[0].ndim != 1 or not given[0].size or not np.isfinite(given).all():
             raise InputError("scores must be a list of one or more finite numbers.")

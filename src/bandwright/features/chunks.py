@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwright.core.arrays import LARGEST_VALUE, SMALLEST_VALUE, Floats, Integers, Slots
+from bandwright.core.arrays import LARGEST_VALUE, SMALLEST_VALUE, Floats, Integers, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.errors import InputError
 from bandwright.core.jit import routine
@@ -52,7 +52,7 @@ class Chunker:
         self._slot_of = NO_CHUNK.slot_of
 
     def chunks(self, table: Table, order: Integers) -> Iterator[tuple[Integers, Chunk]]:
-        """Yield the numbers of some rows, and those rows, with a slot for each of their features."""
+        """Yield the numbers of some rows, and those rows, with a slot for each feature."""
         names = getattr(table.keys, "names", table.keys)
         known = self._slot_of if names is self._names else NO_CHUNK.slot_of
         slot_of = np.concatenate([known, np.zeros(len(table.keys) - len(known), np.uint32)])
@@ -85,7 +85,7 @@ def wild_value(table: Table, rows: Integers, chunk: Chunk) -> InputError:
     """The error for the first value in a chunk that `read_row` refuses."""
     for row, first, last in zip(rows, chunk.firsts, chunk.lasts, strict=True):
         for place in np.flatnonzero(np.abs(chunk.values[first:last]) > LARGEST_VALUE):
-            key = table.keys[chunk.columns[first + place] if len(chunk.columns) else place]
+            key = table.keys[int(chunk.columns[first + place] if len(chunk.columns) else place)]
             return in_row(row, values.unusable(key, chunk.values[first + place]))
     return InputError("The contexts were changed while they were being read.")
 
@@ -133,4 +133,4 @@ def _compact(amounts: Floats, columns: Slots, slot_of: Slots, ahead: int, out: R
             return NEEDS_CARE
         out.slots[at], out.values[at] = slot_of[np.uint32(j) if dense else columns[j]], value
         at += np.uint64(abs(value) >= SMALLEST_VALUE)
-    return np.int64(at)  # type: ignore[return-value]
+    return signed(at)

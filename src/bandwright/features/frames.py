@@ -108,7 +108,7 @@ def _joined(parts: list[Column], rows: int) -> SparseTable:
     joined = SparseTable(keys, starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1]))
     ends = starts[:-1].copy()
     for table, codes in parts:
-        amounts = np.require(table.values, np.float64, "CW")
+        amounts = np.require(table.values, np.float64, ["C", "W"])
         source = table.starts, table.columns + np.uint32(len(keys)), amounts
         _append(codes, *source, ends, joined.columns, joined.values)
         keys.extend(table.keys[i] for i in range(len(table.keys)))

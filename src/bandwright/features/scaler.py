@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Integers, Singles, Slots
+from bandwright.core.arrays import Floats, Integers, Singles, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.rounds import RawRow
 from bandwright.core.streams import SAMPLING, uniform
@@ -100,7 +100,7 @@ def scale(scaler: Scaler, raw: RawRow, slots: Slots, values: Singles) -> int:
             length += np.uint64(own == 0)
         for place in range(length):
             values[place] = _clipped(values[place])
-    return np.int64(length)  # type: ignore[return-value]
+    return signed(length)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Many contexts at once: arrays, sparse matrices, frames and lists of dicts, as one kind of table."""
+"""Many contexts at once: arrays, sparse matrices, frames and lists of dicts, as one table."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -23,7 +23,7 @@ from bandwright.core.arrays import LARGEST_VALUE, SMALLEST_VALUE
 from bandwright.core.errors import InputError
 
 Path: TypeAlias = tuple[str, ...]
-Key: TypeAlias = int | str | tuple[Path, None | str | tuple[str, int]]
+Key: TypeAlias = int | str | tuple[Path, str | tuple[str, int] | None]
 Features: TypeAlias = list[tuple[Key, float]]
 
 DEEPEST = 32

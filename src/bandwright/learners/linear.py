@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bandwright.core import lanes
-from bandwright.core.arrays import Floats, Singles
+from bandwright.core.arrays import Floats, Singles, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.lanes import WIDTH
 from bandwright.core.parts import register
@@ -40,7 +40,7 @@ class LinearState(NamedTuple):
     def estimate(self, round: Round, outlook: Outlook) -> None:
         offer, block, scores = round.offer, -1, lanes.splat(0.0)
         for position in range(len(offer.actions)):
-            head = np.int64(offer.actions[position])
+            head = signed(offer.actions[position])
             if head // WIDTH != block:
                 block = head // WIDTH
                 scores = block_scores(self.weights, round.row, block)
@@ -58,7 +58,7 @@ class LinearState(NamedTuple):
         offer = round.offer
         first, last = (offer.starts[position], offer.starts[position + 1])
         shared = Row(offer.slots[first:last], offer.values[first:last])
-        head = np.int64(offer.actions[position])
+        head = signed(offer.actions[position])
         score = (
             self.scratch_scores[position] if fresh else head_score(self.weights, round.row, head)
         )
@@ -126,7 +126,7 @@ def _step(
         return
     copies = 1.0
     for i in range(len(shared.slots)):
-        score += shared.values[i] * head_score(state.shared_weights, row, np.int64(shared.slots[i]))
+        score += shared.values[i] * head_score(state.shared_weights, row, signed(shared.slots[i]))
         copies += shared.values[i] ** 2
     totals[WEIGHT] += weight
     totals[TARGET_SQUARES] += weight * target**2
@@ -135,7 +135,7 @@ def _step(
     gain = weight * (error if state.logistic or size == 0.0 else error / size) ** 2
     reach = 0.0
     for i in range(len(shared.slots)):
-        slot, square = np.int64(shared.slots[i]), np.float64(shared.values[i]) ** 2
+        slot, square = signed(shared.slots[i]), np.float64(shared.values[i]) ** 2
         own, _ = _direct(state.shared_weights, row, slot, gain * square, values, direction.values)
         reach += square * own
     own, norm = _direct(state.weights, row, head, gain, values, direction.values)
@@ -148,7 +148,7 @@ def _step(
         change = -error * math.expm1(-flow)
     add_to_head(state.weights, direction, head, change / reach)
     for i in range(len(shared.slots)):
-        slot = np.int64(shared.slots[i])
+        slot = signed(shared.slots[i])
         _direct(state.shared_weights, row, slot, 0.0, values, direction.values)
         add_to_head(state.shared_weights, direction, slot, shared.values[i] * change / reach)
 

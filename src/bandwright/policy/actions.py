@@ -126,10 +126,10 @@ class ActionBook:
         if isinstance(actions, str | bytes) or not isinstance(actions, Iterable):
             raise InputError(f"actions must be a list of ids or a dict by id, not {actions!r}.")
         request = Request([], [])
-        described = isinstance(actions, Mapping)
+        described = actions if isinstance(actions, Mapping) else None
         for action in _checked_ids(actions):
             known = self.known.get(action)
-            features = actions[action] if described else None
+            features = described[action] if described else None
             if known and (not described or _same(known.features, features)):
                 request.same.append(known)
             else:

@@ -1,8 +1,10 @@
 """Play many rows through the loop, deciding and learning each in turn."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
@@ -32,7 +34,7 @@ class BatchPlayer:
         self,
         table: Table,
         order: Integers,
-        truth: Integers | Floats,
+        truth: NDArray[Any],
         advance: Callable[[int], object] = int,
     ) -> Floats:
         """Play the rows in `order`, telling `advance` of each few thousand.

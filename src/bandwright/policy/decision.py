@@ -37,7 +37,7 @@ class Decision:
 
     @property
     def _record(self) -> list[float]:
-        return memoryview(self._memo).cast("d")[self._size :].tolist()
+        return list(memoryview(self._memo).cast("d")[self._size :])
 
     @property
     def probability(self) -> float:

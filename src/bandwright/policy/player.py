@@ -198,7 +198,7 @@ class Player:
         end = self.engine.send(message, loop.ASSESS, len(message) >> 3)
         if end < 0:
             raise self.fault(end)
-        return menu, self.engine.numbers[len(message) >> 3 : end].tolist()
+        return menu, list(self.engine.numbers[len(message) >> 3 : end])
 
     def fault(self, code: int) -> BandwrightError:
         """The error for a part that the loop caught misbehaving."""

@@ -77,7 +77,7 @@ class Policy:
                     "A slate needs distinct actions, and this policy's are continuous."
                 )
             if actions is not None and iter(actions) is actions:  # type: ignore[arg-type]
-                actions = list(actions)  # type: ignore[arg-type]
+                actions = list(actions)
             left = list(player.prepare(context, actions, None, register=False)[0].ids)
             if not isinstance(k, numbers.Integral) or not 1 <= k <= len(left):
                 raise InputError(

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
+from bandwright.core.arrays import signed
 from bandwright.core.parts import register
 from bandwright.core.rounds import SCORES, Feedback, Outlook, Round, Shape, find_leaders
 from bandwright.core.state import State
@@ -21,7 +20,7 @@ class BanditronState(NamedTuple):
 
     def assess(self, round: Round, outlook: Outlook) -> int:
         for position, head in enumerate(round.offer.actions):
-            outlook.scores[position] = margin(self.learner, round, np.int64(head))
+            outlook.scores[position] = margin(self.learner, round, signed(head))
         return find_leaders(outlook.scores, outlook.leaders)
 
     def learn(self, round: Round, feedback: Feedback) -> None:
@@ -34,8 +33,8 @@ class BanditronState(NamedTuple):
             if leader == paid:
                 amount -= 1.0 / len(leaders)
             else:
-                nudge(self.learner, round, np.int64(actions[leader]), -1.0 / len(leaders))
-        nudge(self.learner, round, np.int64(actions[paid]), amount)
+                nudge(self.learner, round, signed(actions[leader]), -1.0 / len(leaders))
+        nudge(self.learner, round, signed(actions[paid]), amount)
 
     def forget(self, head: int) -> None:
         forget(self.learner, head)

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Integers, Slots
+from bandwright.core.arrays import Floats, Integers, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.parts import register
 from bandwright.core.rounds import Feedback, Outlook, Round, Shape, leader_chance
@@ -76,17 +76,17 @@ class OffsetTreeState(NamedTuple):
 @inline
 def _split(actions: Slots, low: int, high: int) -> tuple[int, int]:
     """The head that parts these positions, and the first position on its right."""
-    first, last = np.int64(actions[low]), np.int64(actions[high - 1])
+    first, last = signed(actions[low]), signed(actions[high - 1])
     below = first ^ last
     for shift in (1, 2, 4, 8, 16):
         below |= below >> shift
     boundary = last & ~(below >> 1)
     if last - first == high - 1 - low:
-        return boundary - 1, low + boundary - first  # type: ignore[return-value]
+        return boundary - 1, low + boundary - first
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if actions[middle] < boundary else (low, middle)
-    return boundary - 1, low  # type: ignore[return-value]
+    return boundary - 1, low
 
 
 @kernel
@@ -114,7 +114,7 @@ def _offset(
         counts[0] += 1
         if counts[0] < RECENT or counts[0] % RECENT == 0:
             bounds[2] = _median(recent[: min(counts[0], RECENT)])
-    return bounds[2] if counts[0] else feedback.reward  # type: ignore[no-any-return]
+    return bounds[2] if counts[0] else feedback.reward
 
 
 @inline

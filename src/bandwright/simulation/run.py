@@ -34,7 +34,7 @@ class Run:
         kinds = set(map(type, self._ids))
         plain = len(kinds) == 1 and issubclass(kinds.pop(), int | float | np.number)
         ids = np.array(self._ids) if plain else np.fromiter(self._ids, object)
-        chosen = ids[self._results[batch.POSITION].astype(np.int64)]
+        chosen: NDArray[Any] = ids[self._results[batch.POSITION].astype(np.int64)]
         if self._interval:
             return np.asarray(self._interval.point(chosen, self._results[batch.WITHIN_BIN]))
         return chosen

@@ -72,11 +72,11 @@ class Truth:
             return positions(self._names or [], ids)[self._values]
         names = listed if self._names is None else self._names
         column = {str(name) if self._names else name: i for i, name in enumerate(names)}
-        order = [column.get(str(action) if self._names else action) for action in ids]
-        if self._values.shape[1] != len(ids) or len(set(order) - {None}) != len(ids):
+        order = [column.get(str(action) if self._names else action, -1) for action in ids]
+        if self._values.shape[1] != len(ids) or len(set(order) - {-1}) != len(ids):
             found = listing(self._names) if self._names else self._values.shape[1]
             raise InputError(
                 f"rewards needs a column for each of {listing(listed)}, but it has {found}."
             )
         same = order == list(range(len(ids)))
-        return np.require(self._values if same else self._values[:, order], None, "CA")
+        return np.require(self._values if same else self._values[:, order], None, ["C", "A"])
