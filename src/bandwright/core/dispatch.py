@@ -19,6 +19,7 @@ from numba.core.typing import templates
 from numba.core.typing.typeof import typeof_impl
 from numba.extending import lower_builtin
 
+from bandwright.core.fragments import compile_fragment
 from bandwright.core.jit import OPTIONS, F
 
 Function = Callable[..., Any]
@@ -66,12 +67,19 @@ def options() -> dict[str, Any]:
     return {**OPTIONS, "boundscheck": _checking}
 
 
+def _options_for(function: Function, checked: bool) -> dict[str, Any]:
+    return {**OPTIONS, "boundscheck": checked, "_nrt": not is_ours(function)}
+
+
 @functools.cache
-def _compiled(function: Function, *, checked: bool, inline: bool, from_python: bool) -> Any:
-    chosen = {**OPTIONS, "boundscheck": checked, "_nrt": not is_ours(function)}
-    return numba.njit(
-        forceinline=inline, no_cpython_wrapper=not from_python, no_cfunc_wrapper=True, **chosen
-    )(function)
+def _runnable(function: Function, checked: bool) -> Any:
+    return numba.njit(no_cfunc_wrapper=True, **_options_for(function, checked))(function)
+
+
+@functools.cache
+def _fragment(function: Function, arguments: tuple[Any, ...], checked: bool, inline: bool) -> Any:
+    chosen = {**_options_for(function, checked), "forceinline": inline}
+    return compile_fragment(function, arguments, chosen)
 
 
 class Kernel:
@@ -89,12 +97,12 @@ class Kernel:
         function = self.pick(type(arguments[0]))
         if is_foreign(arguments):
             return function(*arguments)
-        return _compiled(function, checked=_checking, inline=False, from_python=True)(*arguments)
+        return _runnable(function, _checking)(*arguments)
 
-    def dispatcher(self, argument_types: tuple[Any, ...]) -> Any:
+    def fragment(self, argument_types: tuple[Any, ...]) -> Any:
         """The compiled implementation for these Numba types."""
         function = self.pick(getattr(argument_types[0], "instance_class", None))
-        return _compiled(function, checked=_checking, inline=self.inline, from_python=False)
+        return _fragment(function, tuple(argument_types), _checking, self.inline)
 
     @functools.cached_property
     def numba_type(self) -> Any:
@@ -102,14 +110,11 @@ class Kernel:
         owner = self
 
         def generic(_: Any, arguments: tuple[Any, ...], keywords: Any) -> Any:
-            arguments = tuple(map(types.unliteral, arguments))
-            dispatcher = owner.dispatcher(arguments)
-            dispatcher.compile(arguments)
-            return dispatcher.overloads[arguments].signature
+            return owner.fragment(tuple(map(types.unliteral, arguments))).signature
 
         @lower_builtin(owner, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
         def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            result = owner.dispatcher(signature.args).overloads[signature.args]
+            result = owner.fragment(signature.args)
             context.add_linking_libs([result.library])
             return context.call_internal(builder, result.fndesc, signature, arguments)
 
