@@ -20,6 +20,7 @@ from bandwright.learners.perceptron import Perceptron
 from bandwright.policy import recipes
 from bandwright.policy.actions import Interval
 from bandwright.policy.decision import Decision
+from bandwright.policy.inspection import Inspection, inspect
 from bandwright.policy.policy import Policy, load
 from bandwright.reductions.banditron import Banditron, FullLabel
 from bandwright.reductions.base import Model
@@ -47,6 +48,7 @@ __all__ = [
     "FullLabel",
     "ImportanceWeighting",
     "InputError",
+    "Inspection",
     "Interval",
     "InverseGap",
     "Learner",
@@ -63,6 +65,7 @@ __all__ = [
     "Softmax",
     "compare",
     "compare_file",
+    "inspect",
     "load",
     "recipes",
     "register",

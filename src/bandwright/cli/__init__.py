@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bandwright.cli import simulate
+from bandwright.cli import inspect, simulate
 from bandwright.cli.failures import guarded
 from bandwright.cli.terminal import announcing_compilation
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(simulate.simulate)
+app.command()(inspect.inspect)
 
 
 def _print_version(wanted: bool) -> None:

@@ -97,6 +97,11 @@ class Request(NamedTuple):
     same: list[Known]
     changed: list[tuple[Action, Mapping[Any, Any], Parsed | None]]
 
+    @property
+    def ids(self) -> list[Action]:
+        """All their ids."""
+        return [action[0] for action in (*self.same, *self.changed)]
+
 
 class ActionBook:
     """Every action that has been offered and not retired. All of them are eligible by default."""

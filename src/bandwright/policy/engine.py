@@ -51,6 +51,7 @@ class Engine:
                 new_scaler(shape.action_features),
                 np.zeros(3, np.int64),
                 np.array([0.0, 0.0, 1.0]),
+                np.zeros((shape.actions, 2)),
                 self._scratch(shape),
             )
         except MemoryError:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bandwright.core.arrays import Floats, Integers, Singles, Slots
 from bandwright.core.dispatch import inline, kernel
-from bandwright.core.rounds import Clock, Feedback, Offer, Outlook, RawRow, Round, Row
+from bandwright.core.rounds import Clock, Feedback, Offer, Outlook, RawRow, Round, Row, find_leaders
 from bandwright.core.state import State
 from bandwright.core.streams import DRAW, WITHIN_BIN, uniform
 from bandwright.explorers.base import advance, distribution, observe, uniform_share
@@ -19,7 +19,7 @@ from bandwright.learners.base import forget
 from bandwright.policy.choice import Choice, draw_dense, draw_mixed, read_choice, write_choice
 from bandwright.reductions.base import assess, learn
 
-ASSESS, DECIDE, LEARN, BATCH, LOAD_OFFER, FORGET = (1 << bit for bit in range(6))
+ASSESS, DECIDE, LEARN, BATCH, LOAD_OFFER, FORGET, VALUED = (1 << bit for bit in range(7))
 BAD_SCORES, BAD_DISTRIBUTION = -2, -3
 SEED, DECIDED, LEARNED = range(3)
 MEAN, SQUARES, SCALE = range(3)
@@ -33,6 +33,7 @@ class Scratch(NamedTuple):
     sizes: Integers  # the offer's actions and raw features
     outlook: Outlook
     probabilities: Floats
+    values: Floats  # by position: what a unit of reward is worth, if the task is VALUED
 
 
 class Machine(NamedTuple):
@@ -42,6 +43,7 @@ class Machine(NamedTuple):
     action_scaler: Scaler
     counts: Integers
     rewards: Floats
+    tallies: Floats  # by action slot: how many rewards it has had, and their sum
     scratch: Scratch
 
 
@@ -64,6 +66,7 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
     scratch = machine.scratch
     if task == FORGET:
         forget(machine.model, size)
+        machine.tallies[size, 0] = machine.tallies[size, 1] = 0.0
         return 0
     if task == LOAD_OFFER:
         return _load_offer(scratch.inbox[:size], scratch.offer, scratch.sizes)
@@ -85,7 +88,7 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
             round = Round(
                 row, raw, offer, counts[SEED], counts[LEARNED], rewards[MEAN], rewards[SCALE]
             )
-            choice = _choose(machine, round, probabilities, bool(task & DECIDE))
+            choice = _choose(machine, round, probabilities, task)
             if choice.position < 0:
                 return choice.position
         else:
@@ -119,10 +122,12 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
 
 
 @inline
-def _choose(machine: Machine, round: Round, probabilities: Floats, commit: bool) -> Choice:
+def _choose(machine: Machine, round: Round, probabilities: Floats, task: int) -> Choice:
     count, counts, room = len(probabilities), machine.counts, machine.scratch.outlook
     scores, spreads, votes = room.scores[:count], room.spreads[:count], room.votes[:count]
     leading = assess(machine.model, round, Outlook(scores, spreads, votes, room.leaders[:count]))
+    if task & VALUED:
+        leading = _weigh(machine.scratch.values[:count], room)
     if leading < 1:
         return Choice(BAD_SCORES, 0.0, False, 0.0, 0.0, 0, 0)
     outlook = Outlook(scores, spreads, votes, room.leaders[:leading])
@@ -136,15 +141,30 @@ def _choose(machine: Machine, round: Round, probabilities: Floats, commit: bool)
         position, probability, explored = draw_mixed(share, outlook.leaders, count, luck)
     if position < 0:
         return Choice(BAD_DISTRIBUTION, 0.0, False, 0.0, 0.0, 0, 0)
-    if commit:
+    if task & DECIDE:
         counts[DECIDED] += 1
         advance(machine.explorer, clock, explored)
     within_bin = uniform(round.seed, WITHIN_BIN, clock.round)
     return Choice(position, probability, explored, share, within_bin, clock.round, leading)
 
 
+@kernel
+def _weigh(values: Floats, outlook: Outlook) -> int:
+    """Scale the outlook by each value's share of the largest, and count the new leaders."""
+    largest = 0.0
+    for value in values:
+        largest = max(largest, abs(value))
+    for position in range(len(values)):
+        share = values[position] / largest if largest else 0.0
+        outlook.scores[position] *= share
+        outlook.spreads[position] *= abs(share)
+    return find_leaders(outlook.scores[: len(values)], outlook.leaders)
+
+
 @inline
 def _learn(machine: Machine, round: Round, feedback: Feedback) -> None:
+    machine.tallies[round.offer.actions[feedback.position], 0] += 1.0
+    machine.tallies[round.offer.actions[feedback.position], 1] += feedback.reward
     learn(machine.model, round, feedback)
     observe(machine.explorer, feedback)
     scaler.observe(machine.scaler, round.raw)
@@ -237,5 +257,6 @@ def new_scratch(longest_row: int, actions: int, action_features: int, inbox: int
         Offer(slots(actions), starts, slots(scaled), singles(scaled), raw_starts, *raw),
         np.zeros(2, np.int64),
         Outlook(np.zeros(actions), np.zeros(actions), np.zeros(actions), slots(actions)),
+        np.zeros(actions),
         np.zeros(actions),
     )

@@ -1,12 +1,13 @@
 """Everything that a policy holds, and the steps that its calls are made of. It takes no lock."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from bandwright.core.arrays import Floats
 from bandwright.core.errors import AssemblyError, BandwrightError, InputError
 from bandwright.core.parts import check_fit
-from bandwright.core.rounds import Shape
+from bandwright.core.rounds import VOTES, Shape
 from bandwright.core.state import carry_over
 from bandwright.explorers.base import Explorer
 from bandwright.features.records import NEEDS_CARE, RecordEncoder, as_record, pack_features
@@ -17,7 +18,8 @@ from bandwright.policy import loop
 from bandwright.policy.actions import Action, ActionBook, Interval, Menu
 from bandwright.policy.decision import Decision, record_for
 from bandwright.policy.engine import Engine, capacity
-from bandwright.reductions.base import Model
+from bandwright.policy.known_values import checked_values
+from bandwright.reductions.base import REWARDS, Model
 
 FEATURE_SLOTS = 1 << 18
 DECIDE = loop.ASSESS | loop.DECIDE
@@ -43,6 +45,7 @@ class Player:
         self.era = object()  # renewed whenever slots may have changed their meaning
         self.low, self.high = model.reward_range
         self.needs_labels = model.needs_labels
+        self.takes_values = REWARDS in model.gives and VOTES not in explorer.needs
 
     def add_actions(self, actions: Any) -> None:
         """Come to know some actions, or a continuous range of them."""
@@ -73,7 +76,9 @@ class Player:
         sizes = self.encoder.vocabulary.size, self.book.slots, self.book.encoder.vocabulary.size
         return capacity(*sizes)
 
-    def decide(self, context: Any, actions: Any, earlier: tuple[Action, ...] | None) -> Decision:
+    def decide(
+        self, context: Any, actions: Any, earlier: tuple[Action, ...] | None, values: Any
+    ) -> Decision:
         """Make one decision; in a slate, the one after `earlier`."""
         engine, end = self.engine, NEEDS_CARE
         menu = self.book.familiar(actions)
@@ -82,12 +87,15 @@ class Player:
             if message and len(message) <= 8 * engine.room:
                 if engine.offer is not menu:
                     self.load(menu, message)
-                end = engine.send(message, DECIDE, len(message) >> 3)
+                task = DECIDE if values is None else DECIDE | self._load_values(menu, values)
+                end = engine.send(message, task, len(message) >> 3)
                 kept = context.copy()
         if end == NEEDS_CARE:
             slot = None if earlier is None else len(earlier)
-            menu, message, kept = self.prepare(context, actions, slot, register=True)
-            end = engine.send(message, DECIDE, len(message) >> 3)
+            menu, message, kept = self.prepare(context, actions, slot, values, register=True)
+            end = engine.send(
+                message, DECIDE | loop.VALUED * (values is not None), len(message) >> 3
+            )
         if end < 0:
             raise self.fault(end)
         assert menu and message  # noqa: PT018
@@ -102,13 +110,16 @@ class Player:
         return decision
 
     def prepare(
-        self, context: Any, actions: Any, slot: int | None, *, register: bool
+        self, context: Any, actions: Any, slot: int | None, values: Any, *, register: bool
     ) -> tuple[Menu, bytes, Any]:
-        """Check and encode any input, and load its menu. Also returns a copy of the context."""
+        """Check and encode any input, load its menu and values, and copy the context."""
         if actions is not None:
             self._refuse_if_continuous()
         menu = self.book.familiar(actions)
         request = None if menu else self.book.check(actions)
+        if values is not None:
+            ids = menu.ids if menu else request.ids if request else ()
+            worth = dict(zip(ids, self.checked_values(ids, values).tolist(), strict=True))
         message, kept = self._encode(context, slot, register=register)
         if request:
             menu = self.book.menu(request, register=register)
@@ -116,7 +127,23 @@ class Player:
                 self.book.remember(actions, menu)
         assert menu
         self.load(menu, message)
+        if values is not None:
+            self.engine.machine.scratch.values[: len(worth)] = [worth[a] for a in menu.ids]
         return menu, message, kept
+
+    def checked_values(self, ids: Sequence[Action], values: Any) -> Floats:
+        """The known value of each of these actions, if this assembly can use values."""
+        if not self.takes_values:
+            check_fit("values=", self.engine.model, Model, (REWARDS,))
+            raise AssemblyError(
+                f"values= scales expected rewards, but {self.engine.explorer!r} follows votes. "
+                "InverseGap() would fit."
+            )
+        return checked_values(values, ids, self.interval)
+
+    def _load_values(self, menu: Menu, values: Any) -> int:
+        self.engine.machine.scratch.values[: len(menu.ids)] = self.checked_values(menu.ids, values)
+        return loop.VALUED
 
     def _encode(self, context: Any, slot: int | None, *, register: bool) -> tuple[bytes, Any]:
         try:
@@ -192,13 +219,18 @@ class Player:
             if action.id not in book.known:
                 self.engine.send(b"", loop.FORGET, action.slot)
 
-    def assess(self, context: Any, actions: Any) -> tuple[Menu, list[float]]:
+    def assess(self, context: Any, actions: Any, values: Any) -> tuple[Menu, list[float]]:
         """The menu and record of the decision that would come next, changing nothing."""
-        menu, message, _ = self.prepare(context, actions, None, register=False)
-        end = self.engine.send(message, loop.ASSESS, len(message) >> 3)
+        menu, message, _ = self.prepare(context, actions, None, values, register=False)
+        end = self.ask(message, loop.ASSESS | loop.VALUED * (values is not None))
+        return menu, list(self.engine.numbers[len(message) >> 3 : end])
+
+    def ask(self, message: bytes, task: int) -> int:
+        """Run the loop on a message that was loaded, and return where its record ends."""
+        end = self.engine.send(message, task, len(message) >> 3)
         if end < 0:
             raise self.fault(end)
-        return menu, list(self.engine.numbers[len(message) >> 3 : end])
+        return end
 
     def fault(self, code: int) -> BandwrightError:
         """The error for a part that the loop caught misbehaving."""

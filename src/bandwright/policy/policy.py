@@ -17,6 +17,7 @@ from bandwright.policy.actions import Action, Actions
 from bandwright.policy.choice import all_probabilities
 from bandwright.policy.decision import Decision, by_action
 from bandwright.policy.defaults import default_explorer, default_model
+from bandwright.policy.known_values import Values, checked_values
 from bandwright.policy.player import Player
 from bandwright.policy.storage import load_player, save_player
 from bandwright.reductions.base import REWARDS, Model
@@ -60,15 +61,21 @@ class Policy:
         policy._player, policy._lock = player, threading.RLock()
         return policy
 
-    def decide(self, context: Any = None, actions: Actions | None = None) -> Decision:
+    def decide(
+        self, context: Any = None, actions: Actions | None = None, values: Values | None = None
+    ) -> Decision:
         """Choose an action. `actions` names those eligible now; by default, all that it knows.
 
         An id that is new becomes known, and features given for an id replace its earlier ones.
+        `values` holds what a unit of reward is worth for each action, such as an ad's bid: the
+        policy then ranks by value times expected reward, and goes on learning the plain reward.
         """
         with self._lock:
-            return self._player.decide(context, actions, None)
+            return self._player.decide(context, actions, None, values)
 
-    def decide_slate(self, context: Any, k: int, actions: Actions | None = None) -> list[Decision]:
+    def decide_slate(
+        self, context: Any, k: int, actions: Actions | None = None, values: Values | None = None
+    ) -> list[Decision]:
         """Choose k different actions, slot by slot. Each probability is given the earlier picks."""
         with self._lock:
             player = self._player
@@ -78,15 +85,15 @@ class Policy:
                 )
             if actions is not None and iter(actions) is actions:  # type: ignore[arg-type]
                 actions = list(actions)
-            left = list(player.prepare(context, actions, None, register=False)[0].ids)
+            left = list(player.prepare(context, actions, None, values, register=False)[0].ids)
             if not isinstance(k, numbers.Integral) or not 1 <= k <= len(left):
                 raise InputError(
                     f"k must be from 1 to the {len(left)} eligible actions, not {k!r}."
                 )
-            slate = [player.decide(context, actions, ())]
+            slate = [player.decide(context, actions, (), values)]
             while len(slate) < k:
                 left.remove(slate[-1].action)
-                slate.append(player.decide(context, left, tuple(d.action for d in slate)))
+                slate.append(player.decide(context, left, tuple(d.action for d in slate), values))
             return slate
 
     def learn(
@@ -108,20 +115,24 @@ class Policy:
                 for one, paid in _paired(player, decision, reward, cost):
                     player.learn(one, paid)
 
-    def distribution(self, context: Any = None, actions: Actions | None = None) -> dict[Any, float]:
+    def distribution(
+        self, context: Any = None, actions: Actions | None = None, values: Values | None = None
+    ) -> dict[Any, float]:
         """Each eligible action's probability, were the next decision made now."""
         with self._lock:
-            menu, record = self._player.assess(context, actions)
+            menu, record = self._player.assess(context, actions, values)
             return by_action(menu, self._player.interval, all_probabilities(record, len(menu.ids)))
 
     def expected_rewards(
-        self, context: Any = None, actions: Actions | None = None
+        self, context: Any = None, actions: Actions | None = None, values: Values | None = None
     ) -> dict[Any, float]:
-        """Each eligible action's estimated reward. Costs come back negated."""
+        """Each eligible action's estimated reward, times any value. Costs come back negated."""
         check_fit("expected_rewards", self.model, Model, (REWARDS,))
         with self._lock:
-            menu, _ = self._player.assess(context, actions)
+            menu, _ = self._player.assess(context, actions, None)
             scores = self._player.engine.machine.scratch.outlook.scores[: len(menu.ids)]
+            if values is not None:
+                scores = scores * checked_values(values, menu.ids, self._player.interval)
             return by_action(menu, self._player.interval, scores.tolist())
 
     def add_actions(self, actions: Actions) -> None:
