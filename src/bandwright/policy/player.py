@@ -84,23 +84,22 @@ class Player:
         menu = self.book.familiar(actions)
         if menu and type(context) is dict and earlier is None:
             message = self.encoder.quickly(context)
-            if message and len(message) <= 8 * engine.room:
+            if message and (size := len(message) >> 3) <= engine.room:
                 if engine.offer is not menu:
                     self.load(menu, message)
                 task = DECIDE if values is None else DECIDE | self._load_values(menu, values)
-                end = engine.send(message, task, len(message) >> 3)
+                end = engine.send(message, task, size)
                 kept = context.copy()
         if end == NEEDS_CARE:
             slot = None if earlier is None else len(earlier)
             menu, message, kept = self.prepare(context, actions, slot, values, register=True)
-            end = engine.send(
-                message, DECIDE | loop.VALUED * (values is not None), len(message) >> 3
-            )
+            size = len(message) >> 3
+            end = engine.send(message, DECIDE | loop.VALUED * (values is not None), size)
         if end < 0:
             raise self.fault(end)
         assert menu and message  # noqa: PT018
         decision = Decision()
-        decision._size = size = len(message) >> 3
+        decision._size = size
         decision._memo = engine.inbox[: end << 3].tobytes()
         decision._context, decision._menu, decision._era = kept, menu, self.era
         decision.action, decision._place = menu.ids[int(engine.numbers[size])], earlier
