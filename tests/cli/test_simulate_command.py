@@ -152,8 +152,9 @@ def test_a_parquet_file_is_read_and_a_damaged_page_gets_one_line(run):
     command = "simulate", "data.parquet", "--policy", "linear", "--json"
     assert rates(run(*command))["linear"] < 0.2
     Path("data.parquet").write_bytes(content[:20] + b"\xff" * 200 + content[220:])
-    message = "Error: data.parquet: this Parquet file is cut short or damaged. Copy it again."
-    assert run(*command) == (1, "", [message])
+    status, out, (line,) = run(*command)
+    assert (status, out) == (1, "")
+    assert line.startswith("Error: data.parquet: this Parquet file is cut short or damaged")
 
 
 def test_version_and_help(run):

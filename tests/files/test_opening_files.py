@@ -88,15 +88,16 @@ def test_only_the_libraries_of_a_format_are_needed(write, tmp_path):
     write("a.vw", "1 | a\n2 | b\n")
     script = """
 import sys
-sys.modules["pyarrow"] = sys.modules["pandas"] = None
+sys.modules["pandas"] = None
 from bandwright.files import open_labelled
 print(len(open_labelled("a.vw").whole()[1]), "polars" in sys.modules, "duckdb" in sys.modules)
-print([len(open_labelled(name).whole()[1]) for name in "0123"])
+print([len(open_labelled(name).whole()[1]) for name in "023"], "pyarrow.parquet" in sys.modules)
+print(len(open_labelled("1").whole()[1]))
 """
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (done.stdout, done.stderr) == ("2 False False\n[2, 2, 2, 2]\n", "")
+    assert (done.stdout, done.stderr) == ("2 False False\n[2, 2, 2] False\n2\n", "")
 
 
 def test_a_table_left_half_read_ends_quietly(write):

@@ -123,11 +123,13 @@ def test_bigger_data_gets_fewer_shuffles():
     assert [checked_shuffles(None, rows, 50) for rows in (2000, 10**5, 10**6)] == [10, 5, 1]
 
 
-def test_ctrl_c_stops_the_threads_before_their_work_is_done(monkeypatch):
+def test_ctrl_c_stops_the_threads_before_their_work_is_done(monkeypatch, request):
     """A pass is held at its first chunk until the main thread has met the interrupt."""
     from bandwright.simulation.trials import Trial
 
     trials, play = [], Trial.play
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
 
     def held(trial, table, truth, before, stop):
         trials.append(trial)

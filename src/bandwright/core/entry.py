@@ -14,28 +14,24 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
-import platformdirs
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 
 from bandwright.core.atomic import write_atomically
+from bandwright.core.cache import cache_folder, source_digest
 from bandwright.core.dispatch import options
 from bandwright.core.errors import AssemblyError
-from bandwright.core.fingerprint import assembly_digest, package_digest
+from bandwright.core.fingerprint import assembly_digest
 from bandwright.core.packing import unpack
 
 Entry = Callable[[Any, Any, int, int, float], int]
 
+COMPILED_LAYERS = ("core", "features", "learners", "reductions", "explorers", "policy")
 SIGNATURE = "int64(int64, int64, int64, int64, float64)"
 SOURCE = """\
 def entry_{name}(first, second, task, size, number):
     return kernel(unpack(first, FIRST), unpack(second, SECOND), task, size, number)
 """
-
-
-def cache_folder() -> Path:
-    """Where compiled assemblies are kept. It is always safe to delete."""
-    return Path(os.environ.get("BANDWRIGHT_CACHE") or platformdirs.user_cache_dir("bandwright"))
 
 
 def entry_point(kernel: Callable[..., int], first: Any, second: Any) -> Entry:
@@ -48,7 +44,8 @@ def entry_point(kernel: Callable[..., int], first: Any, second: Any) -> Entry:
 def _entry_point(kernel: Any, first: Any, second: Any, chosen: tuple[Any, ...]) -> Entry:
     digest = assembly_digest(kernel, first, second, chosen, numba.config.BOUNDSCHECK)
     source = SOURCE.format(name=digest)
-    path = _stored(f"{package_digest()}/assembly_{digest}.py", source) if digest else None
+    name = f"{source_digest(*COMPILED_LAYERS)}/assembly_{digest}.py"
+    path = _stored(name, source) if digest else None
     module = types.ModuleType(f"bandwright_assembly_{digest}")
     body = numba.njit(inline="always")(kernel.function)  # so that LLVM optimises it only once
     vars(module).update(kernel=body, unpack=unpack, FIRST=first, SECOND=second)

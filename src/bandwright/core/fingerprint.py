@@ -1,10 +1,8 @@
 """A digest of all the code that a compiled assembly depends on."""
 
-import functools
 import hashlib
 import types
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -12,23 +10,11 @@ import numpy as np
 
 from bandwright.core.dispatch import is_ours
 
-COMPILED_LAYERS = ("core", "features", "learners", "reductions", "explorers", "policy")
 STABLE = {"bandwright", "builtins", "math", "numba", "numpy", "operator"}
 
 
 class UnknownCodeError(Exception):
     """A part reaches something that cannot be recognised in another process."""
-
-
-@functools.cache
-def package_digest() -> str:
-    """Digest this package's compiled layers and the compiler's version."""
-    root = Path(__file__).parent.parent
-    digest = hashlib.sha256(f"{numba.__version__} {np.__version__}".encode())
-    for layer in COMPILED_LAYERS:
-        for path in sorted((root / layer).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
 
 
 def assembly_digest(*details: Any) -> str | None:

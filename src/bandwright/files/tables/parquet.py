@@ -1,39 +1,49 @@
-"""Parquet, read by Polars."""
+"""Parquet, read by PyArrow, which refuses damage that makes Polars' own reader abort."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from bandwright.files.source import Source, gist
 from bandwright.files.tables.cells import BATCH_CELLS, Cells
 from bandwright.files.tables.values import count_values
 
+SAMPLE_ROWS = 64
+BUFFER_BYTES = 64 << 10  # for each column, so that a row group is never held whole
+
 
 def open_parquet(source: Source) -> Cells:
-    with _explained(source):
-        data = source.head(-1) if source.gzipped else source.path
-        table = pl.scan_parquet(data, glob=False, hive_partitioning=False)
-        schema = table.collect_schema()
-        sample = table.head(64).collect() if any(t.is_nested() for t in schema.dtypes()) else None
-    width = len(schema)
-    if sample is not None and sample.height:
-        sample.columns = [f"c{at}" for at in range(width)]
-        width = count_values(sample) // sample.height
+    unzipped = source.head(-1) if source.gzipped else None
+    with _opened(source, unzipped) as file:
+        names, sample = file.schema_arrow.names, next(_frames(file, SAMPLE_ROWS), None)
+    width = count_values(sample) // sample.height if sample is not None and sample.height else 0
 
     def read() -> Iterator[pl.DataFrame]:
-        with _explained(source):
-            step = max(BATCH_CELLS // max(width, 16), 1)
-            for start in range(0, table.select(pl.len()).collect().item(), step):
-                yield table.slice(start, step).collect()
+        with _opened(source, unzipped) as file:
+            yield from _frames(file, max(BATCH_CELLS // max(width, 16), 1))
 
-    return Cells(source, schema.names(), read, typed=True)
+    return Cells(source, names, read, typed=True)
+
+
+def _frames(file: Any, rows: int) -> Iterator[pl.DataFrame]:
+    for batch in file.iter_batches(rows):
+        batch.validate(full=True)
+        if any("\ufffd" in str(kind) for kind in batch.schema.types):
+            raise ValueError("a nested field's name is not UTF-8")
+        yield pl.DataFrame(batch.rename_columns([f"c{at}" for at in range(batch.num_columns)]))
 
 
 @contextmanager
-def _explained(source: Source) -> Iterator[None]:
+def _opened(source: Source, unzipped: bytes | None) -> Iterator[Any]:
     try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        with pa.BufferReader(unzipped) if unzipped else pa.OSFile(str(source.path)) as stream:
+            yield pq.ParquetFile(
+                stream, buffer_size=BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+            )
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, ValueError) as error:
         problem = f"this Parquet file is cut short or damaged ({gist(error)}). Copy it again."
         raise source.error(problem) from error
