@@ -1,0 +1,134 @@
+"""The same rows give the same decisions, however they arrive."""
+
+import datetime as dt
+import json
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bandwright as bw
+from bandwright.contract.rules import in_batch, play
+
+RANDOM = np.random.default_rng(0)
+LABELS = RANDOM.integers(3, size=120).tolist()
+MATRIX = RANDOM.integers(-3, 4, (120, 12)) + 3 * np.eye(3, 12, dtype=int)[LABELS]
+ROWS = [
+    {
+        "age": None if i % 7 == 0 else 20.5 + 10 * label + i % 5,
+        "member": bool(i % 2),
+        "city": [" Oslo", "San Jose", "", None][(label + i // 9) % 4],
+        "note": f"Words, and more words about topic{label} today",
+        "when": None if i % 11 == 0 else dt.datetime(2024, 1 + label, 1 + i % 28, i % 24),
+        "day": dt.date(2023, 5, 1 + i % 20),
+        "wait": dt.timedelta(seconds=i % 9),
+        "price": Decimal(i % 13) / 4,
+        "vector": None if i % 13 == 0 else [0.5 * label, -1.0, float(i % 3)][: i % 4],
+        "tags": ["new", f"t{label}"][: i % 3],
+        "device": {"kind": f"k{label}", "inches": 5.0 + i % 4},
+        "nothing": None,
+    }
+    for i, label in enumerate(LABELS)
+]
+FLAT = [{name: row[name] for name in ("age", "member", "city", "when")} for row in ROWS]
+
+
+def fresh():
+    return bw.recipes.squarecb(range(3), seed=1)
+
+
+def shuffled_entries(matrix):
+    entries = scipy.sparse.coo_array(np.hstack([matrix - 1, np.ones_like(matrix)]))
+    order = np.random.default_rng(1).permutation(entries.nnz)
+    places = entries.row[order], entries.col[order] % 12
+    return scipy.sparse.coo_array((entries.data[order], places), matrix.shape)
+
+
+NUMERIC = {
+    "int64": lambda m: m,
+    "int32": lambda m: m.astype(np.int32),
+    "float32": lambda m: m.astype(np.float32),
+    "big-endian": lambda m: m.astype(">f8"),
+    "objects": lambda m: m.astype(object),
+    "strided": lambda m: np.repeat(m.astype(float), 2, axis=1)[:, ::2],
+    "fortran": lambda m: np.asfortranarray(m, float),
+    "read-only": lambda m: np.frombuffer(m.astype(float).tobytes()).reshape(m.shape),
+    "NaN for zero": lambda m: np.where(m == 0, np.nan, m),
+    "masked": lambda m: np.ma.masked_equal(np.where(m == 0, 99, m), 99),
+    "lists": lambda m: m.tolist(),
+    "csr": scipy.sparse.csr_array,
+    "csc matrix": scipy.sparse.csc_matrix,
+    "coo with repeats": shuffled_entries,
+    "pandas": pd.DataFrame,
+    "polars": lambda m: pl.DataFrame({str(c): m[:, c] for c in reversed(range(12))}),
+}
+
+
+@pytest.mark.parametrize("route", NUMERIC)
+def test_numbers(route):
+    expected = play(fresh(), [dict(enumerate(row)) for row in MATRIX.tolist()], LABELS)
+    assert len({probability for _, probability in expected}) > 50
+    contexts = NUMERIC[route](MATRIX)
+    assert in_batch(fresh(), contexts, LABELS) == expected
+    rows = contexts.tocsr() if hasattr(contexts, "tocsr") else contexts
+    singly = [rows[i] if isinstance(rows, list) else rows[i : i + 1] for i in range(120)]
+    assert play(fresh(), singly, LABELS) == expected
+
+
+MIXED = {
+    "dicts": lambda rows: rows,
+    "reversed dicts": lambda rows: [dict(reversed(row.items())) for row in rows],
+    "polars": pl.DataFrame,
+    "categorical": lambda rows: pl.DataFrame(rows).cast({"city": pl.Categorical}),
+    "lazy": pl.LazyFrame,
+    "pandas": pd.DataFrame,
+    "pandas nullable": lambda rows: pd.DataFrame(rows).convert_dtypes(),
+    "pandas category": lambda rows: pd.DataFrame(rows).astype({"city": "category"}),
+    "json": lambda rows: json.loads(json.dumps([fresh().decide(row).context for row in rows])),
+}
+
+
+@pytest.mark.parametrize("rows", [ROWS, FLAT], ids=["nested", "flat"])
+@pytest.mark.parametrize("route", MIXED)
+def test_mixed_values(route, rows):
+    expected, contexts = play(fresh(), rows, LABELS), MIXED[route](rows)
+    assert in_batch(fresh(), contexts, LABELS) == expected
+    if route != "lazy":
+        singly = (
+            contexts if isinstance(contexts, list) else [contexts[i : i + 1] for i in range(120)]
+        )
+        assert play(fresh(), singly, LABELS) == expected
+
+
+NAMES = st.sampled_from(["a", "b", "10", "2", " ", "a.b", "*", "^a$"])
+PLAIN = st.none() | st.floats(-1e30, 1e30) | st.booleans() | st.text("ab =\u00e9", max_size=5)
+VALUES = st.recursive(PLAIN, lambda x: st.lists(x, max_size=3) | st.dictionaries(NAMES, x))
+
+
+@given(st.lists(st.dictionaries(NAMES, VALUES, max_size=3), min_size=1, max_size=5))
+def test_any_dicts_play_the_same_in_a_batch_and_a_loop(rows):
+    rows, labels = rows * 4, LABELS[: 4 * len(rows)]
+    assert in_batch(fresh(), rows, labels) == play(fresh(), rows, labels)
+
+
+@pytest.mark.parametrize(
+    "later", [np.timedelta64(5, "ns"), np.array([3.0]), "3", None, [3.0], Decimal(3), True]
+)
+def test_a_field_that_changes_type_is_not_read_as_it_was_before(later):
+    rows = [{"x": 1.0}, {"x": later}, {"x": 2.0}, {"x": later}] * 30
+    assert play(fresh(), rows, LABELS) == in_batch(fresh(), rows, LABELS)
+
+
+@pytest.mark.parametrize("name", ["label", "bias", "action", " ", "", "*", "^x$", "0", "slot"])
+def test_no_column_name_is_reserved(name):
+    def decisions(name):
+        frame = pl.DataFrame({name: MATRIX[:, 0], "a much longer name": [f"c{y}" for y in LABELS]})
+        numbers = frame.select(pl.nth(0))
+        return in_batch(fresh(), frame, LABELS), in_batch(fresh(), numbers, LABELS)
+
+    assert decisions(name) == decisions("plain")

@@ -1,0 +1,42 @@
+"""What several test files use."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+from bandwright.contract.rules import arrays
+
+
+def python(script, *arguments, cwd=None, **environment):
+    """The output of a script run in a new process."""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def teach(policy, pays, rounds=1000, contexts=({},)):
+    """Play the contexts in turn; `pays` is a dict by action, or a function of both."""
+    rewards = []
+    for i in range(rounds):
+        context = contexts[i % len(contexts)]
+        decision = policy.decide(context)
+        action = decision.action
+        rewards.append(pays(context, action) if callable(pays) else pays[action])
+        policy.learn(decision, rewards[-1])
+    return np.array(rewards)
+
+
+def state_of(policy):
+    """All that a policy has learned or registered, whatever its capacity."""
+    player = policy._player
+    learned = {
+        name: (np.argwhere(array).tolist(), array[array != 0].tolist())
+        for name, array in arrays(policy).items()
+    }
+    names = player.encoder.vocabulary.to_json(), player.book.encoder.vocabulary.to_json()
+    return learned, names, dict(player.book.known)
