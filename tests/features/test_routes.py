@@ -117,7 +117,7 @@ def test_any_dicts_play_the_same_in_a_batch_and_a_loop(rows):
 
 
 @pytest.mark.parametrize(
-    "later", [np.timedelta64(5, "ns"), np.array([3.0]), "3", None, [3.0], Decimal(3), True]
+    "later", [np.timedelta64(5, "s"), np.array([3.0]), "3", None, [3.0], Decimal(3), True]
 )
 def test_a_field_that_changes_type_is_not_read_as_it_was_before(later):
     rows = [{"x": 1.0}, {"x": later}, {"x": 2.0}, {"x": later}] * 30

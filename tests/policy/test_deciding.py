@@ -56,7 +56,9 @@ def test_rewards_are_not_taken_for_binary(recipe, pays):
     policy = getattr(bw.recipes, recipe)(["A", "B"], seed=1)
     teach(policy, pays, 3000)
     assert policy.distribution()["B"] > 0.9
-    assert policy.expected_rewards() == pytest.approx(pays, abs=0.25 * (pays["B"] - pays["A"]))
+    for _ in range(0 if recipe == "linear" else 1000):  # the others hardly ever try A again
+        policy.learn(policy.decide({}, ["A"]), pays["A"])
+    assert policy.expected_rewards() == pytest.approx(pays, abs=0.05 * (pays["B"] - pays["A"]))
 
 
 @pytest.mark.parametrize("described", [False, True])

@@ -159,7 +159,7 @@ def test_a_file_cut_or_changed_anywhere_is_refused(saved):
 UNSOUND = {
     "format version 99": ({"version": 99}, {}),
     "no part or recipe 'Gone'.*imported": ({"assembly": "[Regression(Gone()), Softmax()]"}, {}),
-    "arrays differ": ({"assembly": "[Banditron(), EpsilonGreedy()]"}, {}),
+    "arrays differ": ({"assembly": "[Regression(), EpochGreedy()]"}, {}),
     "gaps or repeats": ({"actions": [["a", 0, {}], ["b", 5000, {}]]}, {}),
     "wrong shape": ({"features": list(range(100))}, {}),
     "shape or type": ({}, {"counts": np.zeros(3, np.int32)}),

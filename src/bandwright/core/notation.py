@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -38,6 +39,9 @@ def _build(node: ast.expr, makers: Makers) -> Any:
         raise AssemblyError(f"There is no part or recipe {name!r}. {suggestion(name, makers)}")
     arguments = [_build(item, makers) for item in node.args]
     keywords = {str(item.arg): _build(item.value, makers) for item in node.keywords}
+    for word, count in Counter(item.arg for item in node.keywords).items():
+        if count > 1:
+            raise AssemblyError(f"{name} was given {word!r} twice.")
     signature = inspect.signature(makers[name])
     for word in sorted(keywords.keys() - signature.parameters.keys()):
         hint = suggestion(word, signature.parameters)

@@ -3,8 +3,11 @@
 import dataclasses
 import math
 import numbers
+import sys
 from collections.abc import Collection, Iterator
 from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
 
 from bandwright.core.dispatch import is_ours
 from bandwright.core.errors import AssemblyError, listing
@@ -37,8 +40,9 @@ class Part:
     ) -> None:
         """Refuse a parameter outside [low, high], or (low, high] if strict; store it as a float."""
         value = getattr(self, name)
+        value = value.item() if isinstance(value, np.generic) else value
         real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-        if not (real and math.isfinite(value) and low <= value <= high) or (
+        if not (real and abs(value) <= sys.float_info.max and low <= value <= high) or (
             strict and value == low
         ):
             limits = [f"{'above' if strict else 'at least'} {low:g}"] * math.isfinite(low)

@@ -39,12 +39,13 @@ def from_frame(frame: Any) -> Table:
         if converted is None:
             return as_table(frame.to_dict("records") or [{}] * len(frame))
         frame = converted
-    names = sorted(frame.columns, key=values.field_order)
-    numeric = [name for name in names if _is_numeric(frame.schema[name])]
-    if len(numeric) == len(names):
-        array = frame.select(names).cast(pl.Float64).to_numpy(order="c")
+    names, schema = sorted(frame.columns, key=values.field_order), frame.schema
+    if all(map(_is_numeric, schema.values())):
+        places = {name: at for at, name in enumerate(schema)}  # a name may read as a pattern
+        ordered = pl.nth([places[name] for name in names])
+        array = frame.select(ordered.cast(pl.Float64)).to_numpy(order="c")
         return DenseTable(NumberKeys(names), array.reshape(len(frame), len(names)))
-    names.sort(key=lambda name: not _is_numeric(frame.schema[name]))
+    names.sort(key=lambda name: not (_is_numeric(schema[name]) or schema[name] == pl.Duration))
     return _joined([part for name in names for part in _columns((name,), frame[name])], len(frame))
 
 

@@ -97,8 +97,9 @@ class RecordEncoder:
             value = record[key]
             if type(value) is str and (known := self._memories.get(name, {}).get(value)):
                 others.append((name, key, value, known))
-            elif values.is_number(value):
+            elif values.stands_for_number(value):
                 found = values.features((name,), value)
+                flat = flat and values.is_number(value)
                 numbers.append((name, key, found[0][1] if found else 0.0))
             else:
                 found = values.features((name,), value)

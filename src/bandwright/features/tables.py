@@ -59,7 +59,7 @@ def as_table(contexts: Any) -> Table:
         return SparseTable(keys, contexts.starts, contexts.columns, contexts.values)
     if hasattr(contexts, "tocsr"):
         return _from_scipy(contexts)
-    if hasattr(contexts, "columns"):
+    if hasattr(type(contexts), "columns"):
         from bandwright.features.frames import from_frame
 
         return from_frame(contexts)
@@ -112,7 +112,9 @@ def in_row(row: int, error: InputError) -> InputError:
 
 def _row_features(context: Any) -> Features:
     record = as_record(context)
-    fields = sorted(values.named_fields(record), key=lambda f: not values.is_number(record[f[1]]))
+    fields = sorted(
+        values.named_fields(record), key=lambda f: not values.stands_for_number(record[f[1]])
+    )
     return [pair for name, key in fields for pair in values.features((name,), record[key])]
 
 

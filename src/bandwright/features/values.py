@@ -31,6 +31,7 @@ MOST_FEATURES = 1 << 17  # in one row
 LONGEST_CATEGORY, MOST_WORDS_IN_CATEGORY = 256, 4
 NUMBERS = (int, float, np.bool_, numbers.Real, decimal.Decimal)
 
+_NUMBERS_IN_JSON = datetime.timedelta, np.timedelta64, enum.Enum
 _EPOCH = datetime.datetime(1970, 1, 1)
 _COLUMN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 _WORD = re.compile(r"\w{1,64}")
@@ -57,6 +58,11 @@ def is_number(value: object) -> bool:
     return isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64)
 
 
+def stands_for_number(value: object) -> bool:
+    """Say whether a value is a number, or becomes one in JSON. Such fields come first in a row."""
+    return is_number(simplified(value) if isinstance(value, _NUMBERS_IN_JSON) else value)
+
+
 def named_fields(record: Mapping[Any, Any]) -> list[tuple[str, Any]]:
     """Pair each key of a dict with its name as text, in field order."""
     names = {str(key): key for key in record}
@@ -68,8 +74,9 @@ def named_fields(record: Mapping[Any, Any]) -> list[tuple[str, Any]]:
 
 def unusable(key: Key, value: object) -> InputError:
     """The error for a number that no model could take."""
+    shown = f"{decimal.Decimal(value):.3e}" if isinstance(value, int) else str(value)[:40]
     return InputError(
-        f"field {feature_name(key)!r} is {str(value)[:40]}, but a feature must lie within "
+        f"field {feature_name(key)!r} is {shown}, but a feature must lie within "
         f"±{LARGEST_VALUE:g}. Use None or NaN for a missing value."
     )
 

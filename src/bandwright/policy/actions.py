@@ -37,11 +37,13 @@ class Interval:
 
     def __post_init__(self) -> None:
         ends = self.low, self.high
-        real = all(isinstance(end, numbers.Real) and math.isfinite(end) for end in ends)
+        real = all(isinstance(end, numbers.Real) and -1e30 <= end <= 1e30 for end in ends)
         if not (real and self.low < self.high):
-            raise InputError(f"An Interval needs finite ends with low below high, not {ends}.")
+            raise InputError(f"An Interval needs ends within ±1e30, low below high, not {ends}.")
         if not (isinstance(self.bins, numbers.Integral) and 2 <= self.bins <= 4096):
             raise InputError(f"An Interval needs from 2 to 4,096 bins, not {self.bins!r}.")
+        for name, plain in (("low", float), ("high", float), ("bins", int)):
+            object.__setattr__(self, name, plain(getattr(self, name)))
 
     @property
     def width(self) -> float:

@@ -83,7 +83,7 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
         raw = RawRow(scratch.raw.slots[:length], scratch.raw.values[:length])
         length = scaler.scale(machine.scaler, raw, scratch.row.slots, scratch.row.values)
         row = Row(scratch.row.slots[:length], scratch.row.values[:length])
-        offer = _scaled_offer(machine.action_scaler, scratch.offer, count, scratch.sizes[1])
+        offer = _scaled_offer(machine, count, scratch.sizes[1])
         if task & ASSESS:
             round = Round(
                 row, raw, offer, counts[SEED], counts[LEARNED], rewards[MEAN], rewards[SCALE]
@@ -202,8 +202,10 @@ def _load_offer(message: Floats, offer: Offer, sizes: Integers) -> int:
 
 
 @inline
-def _scaled_offer(scales: Scaler, room: Offer, count: int, entries: int) -> Offer:
-    length = _scale_offer(scales, room, count) if entries else 0
+def _scaled_offer(machine: Machine, count: int, entries: int) -> Offer:
+    """It takes the machine so that a loop in Python runs it in Python: slices cannot come back."""
+    room = machine.scratch.offer
+    length = _scale_offer(machine.action_scaler, room, count) if entries else 0
     return Offer(
         room.actions[:count],
         room.starts[: count + 1],

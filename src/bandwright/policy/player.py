@@ -4,6 +4,8 @@ import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from bandwright.core.arrays import Floats
 from bandwright.core.errors import AssemblyError, BandwrightError, InputError
 from bandwright.core.parts import check_fit
@@ -178,7 +180,8 @@ class Player:
         word, value = ("reward", reward) if cost is None else ("cost", cost)
         if not is_number(value) or value != value:
             raise InputError(f"The {word} must be a number, not {value!r}.")
-        reward = value if cost is None else -(1 * value)
+        value = value.item() if isinstance(value, np.generic) else value
+        reward = value if cost is None else -value
         if not self.low <= reward <= self.high:
             raise InputError(f"The {word} is {value}, but {self.range_in_words()}")
         return float(reward)
@@ -198,11 +201,16 @@ class Player:
         self.engine.send(decision._memo, loop.LEARN, decision._size, reward)
         return None
 
-    def _learn_from_elsewhere(self, decision: Decision, reward: float) -> None:
-        """Find slots afresh. An action retired since the decision borrows one for this call."""
-        book, place = self.book, decision._place
+    def check_decision(self, decision: Decision) -> None:
+        """Refuse a decision from a policy with another kind of actions."""
+        place = decision._place
         if (place if isinstance(place, Interval) else None) != self.interval:
             raise InputError("This decision was made over other actions than this policy has.")
+
+    def _learn_from_elsewhere(self, decision: Decision, reward: float) -> None:
+        """Find slots afresh. An action retired since the decision borrows one for this call."""
+        self.check_decision(decision)
+        book = self.book
         then: Mapping[Action, Any] = {a.id: a.features for a in decision._menu.actions}
         request = book.check(then)
         message, _ = self._encode(decision._context, decision.slot, register=True)

@@ -4,7 +4,7 @@ import numbers
 import os
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +83,7 @@ class Policy:
                 raise InputError(
                     "A slate needs distinct actions, and this policy's are continuous."
                 )
-            if actions is not None and iter(actions) is actions:  # type: ignore[arg-type]
+            if isinstance(actions, Iterator):
                 actions = list(actions)
             left = list(player.prepare(context, actions, None, values, register=False)[0].ids)
             if not isinstance(k, numbers.Integral) or not 1 <= k <= len(left):
@@ -223,10 +223,13 @@ def _paired(player: Player, decisions: Any, reward: Any, cost: Any) -> list[tupl
         raise InputError(f"learn takes what decide or decide_slate gave, not {decisions!r:.80}.")
     if (reward is None) == (cost is None):
         player.checked_reward(reward, cost)
+    for decision in decisions:
+        player.check_decision(decision)
     given = cost if reward is None else reward
     if is_number(given) and [d.slot for d in decisions] == list(range(len(decisions) or 1)):
         given = [given / len(decisions)] * len(decisions)
-    if not hasattr(given, "__len__") or len(given) != len(decisions):
+    listed = hasattr(given, "__len__") and not isinstance(given, Mapping | Set)
+    if not listed or len(given) != len(decisions):
         raise InputError(f"{len(decisions)} decisions need a list of as many rewards or None.")
     return [
         (decision, player.checked_reward(*((None, value) if reward is None else (value, None))))
