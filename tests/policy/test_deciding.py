@@ -54,10 +54,10 @@ def test_an_unsigned_cost_does_not_wrap_round():
 @pytest.mark.parametrize("recipe", ["linear", "squarecb", "default"])
 def test_rewards_are_not_taken_for_binary(recipe, pays):
     policy = getattr(bw.recipes, recipe)(["A", "B"], seed=1)
-    teach(policy, pays, 3000)
+    teach(policy, pays)
     assert policy.distribution()["B"] > 0.9
-    for _ in range(0 if recipe == "linear" else 1000):  # the others hardly ever try A again
-        policy.learn(policy.decide({}, ["A"]), pays["A"])
+    for action in "AB" * 500:  # left to itself, a policy hardly tries A, and estimates it roughly
+        policy.learn(policy.decide({}, [action]), pays[action])
     assert policy.expected_rewards() == pytest.approx(pays, abs=0.05 * (pays["B"] - pays["A"]))
 
 
