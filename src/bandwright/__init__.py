@@ -12,8 +12,14 @@ from bandwright.explorers.base import Explorer
 from bandwright.explorers.bounds import Bound, OccamBound, RealizableBound
 from bandwright.explorers.epoch_greedy import EpochGreedy
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
+from bandwright.explorers.explore_first import ExploreFirst
+from bandwright.explorers.fast_cb import FastCB
+from bandwright.explorers.floor import Floor
 from bandwright.explorers.inverse_gap import InverseGap
+from bandwright.explorers.reg_cb import RegCB
 from bandwright.explorers.softmax import Softmax
+from bandwright.explorers.thompson import Thompson
+from bandwright.explorers.votes import Votes
 from bandwright.learners.base import Learner
 from bandwright.learners.linear import Linear
 from bandwright.learners.perceptron import Perceptron
@@ -22,9 +28,11 @@ from bandwright.policy.actions import Interval
 from bandwright.policy.decision import Decision
 from bandwright.policy.inspection import Inspection, inspect
 from bandwright.policy.policy import Policy, load
+from bandwright.reductions.bagging import Bagging
 from bandwright.reductions.banditron import Banditron, FullLabel
 from bandwright.reductions.base import Model
 from bandwright.reductions.offset_tree import OffsetTree
+from bandwright.reductions.online_cover import OnlineCover
 from bandwright.reductions.regression import Regression
 from bandwright.reductions.unbiased import DoublyRobust, ImportanceWeighting
 from bandwright.report import write_report
@@ -35,6 +43,7 @@ from bandwright.simulation.run import Run, simulate
 
 __all__ = [
     "AssemblyError",
+    "Bagging",
     "Banditron",
     "BandwrightError",
     "Bound",
@@ -44,7 +53,10 @@ __all__ = [
     "DoublyRobust",
     "EpochGreedy",
     "EpsilonGreedy",
+    "ExploreFirst",
     "Explorer",
+    "FastCB",
+    "Floor",
     "FullLabel",
     "ImportanceWeighting",
     "InputError",
@@ -56,13 +68,17 @@ __all__ = [
     "Model",
     "OccamBound",
     "OffsetTree",
+    "OnlineCover",
     "Perceptron",
     "Policy",
     "PolicyFileError",
     "RealizableBound",
+    "RegCB",
     "Regression",
     "Run",
     "Softmax",
+    "Thompson",
+    "Votes",
     "compare",
     "compare_file",
     "inspect",

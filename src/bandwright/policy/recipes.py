@@ -4,16 +4,29 @@ from bandwright.core.errors import AssemblyError, suggestion
 from bandwright.explorers.bounds import OccamBound, RealizableBound
 from bandwright.explorers.epoch_greedy import EpochGreedy
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
+from bandwright.explorers.fast_cb import FastCB
 from bandwright.explorers.inverse_gap import InverseGap
+from bandwright.explorers.votes import Votes
 from bandwright.learners.linear import Linear
 from bandwright.learners.perceptron import Perceptron
 from bandwright.policy.actions import Actions
 from bandwright.policy.policy import Policy
+from bandwright.reductions.bagging import Bagging
 from bandwright.reductions.banditron import Banditron
 from bandwright.reductions.offset_tree import OffsetTree
+from bandwright.reductions.online_cover import OnlineCover
 from bandwright.reductions.regression import Regression
 
-__all__ = ["banditron", "default", "linear", "offset_tree_perceptron", "squarecb"]
+__all__ = [
+    "bagging",
+    "banditron",
+    "cover",
+    "default",
+    "fastcb",
+    "linear",
+    "offset_tree_perceptron",
+    "squarecb",
+]
 
 
 def default(actions: Actions | None = None, *, seed: int | None = None) -> Policy:
@@ -62,3 +75,28 @@ def offset_tree_perceptron(
     form, explorer = variants[variant]
     learner = Perceptron(averaged=variant != "realizable")  # averaging tames importance weights
     return Policy(OffsetTree(learner, offset, form), explorer, actions=actions, seed=seed)
+
+
+def fastcb(
+    actions: Actions | None = None, *, gamma: float = FastCB.gamma, seed: int | None = None
+) -> Policy:
+    """Logistic reward estimates, explored less where little is lost. Rewards lie in [0, 1]."""
+    return Policy(Regression(Linear("logistic")), FastCB(gamma), actions=actions, seed=seed)
+
+
+def bagging(
+    actions: Actions | None = None, *, size: int = Bagging.size, seed: int | None = None
+) -> Policy:
+    """Least-squares models of resampled rounds, each with one vote."""
+    return Policy(Bagging(Regression(Linear()), size), Votes(), actions=actions, seed=seed)
+
+
+def cover(
+    actions: Actions | None = None,
+    *,
+    size: int = OnlineCover.size,
+    psi: float = OnlineCover.psi,
+    seed: int | None = None,
+) -> Policy:
+    """Least-squares models that are trained to differ, each with one vote."""
+    return Policy(OnlineCover(Regression(Linear()), size, psi), Votes(), actions=actions, seed=seed)
