@@ -20,6 +20,8 @@ from bandwright.explorers.reg_cb import RegCB
 from bandwright.explorers.softmax import Softmax
 from bandwright.explorers.thompson import Thompson
 from bandwright.explorers.votes import Votes
+from bandwright.learners.adapters.river import River
+from bandwright.learners.adapters.scikit_learn import ScikitLearn
 from bandwright.learners.base import Learner
 from bandwright.learners.linear import Linear
 from bandwright.learners.perceptron import Perceptron
@@ -75,7 +77,9 @@ __all__ = [
     "RealizableBound",
     "RegCB",
     "Regression",
+    "River",
     "Run",
+    "ScikitLearn",
     "Softmax",
     "Thompson",
     "Votes",

@@ -165,8 +165,10 @@ class Policy:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy to one file, atomically. The file holds no code."""
         with self._lock:
-            player = self._player if self._player.engine.foreign else self._player.copy()
-        save_player(player, Path(path))
+            if self._player.engine.foreign:  # its objects may not be copyable
+                return save_player(self._player, Path(path))
+            player = self._player.copy()
+        return save_player(player, Path(path))
 
     @property
     def model(self) -> Model:

@@ -1,13 +1,13 @@
 """A player as a header and arrays, and back."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from bandwright.core.errors import BandwrightError, PolicyFileError
+from bandwright.core.errors import AssemblyError, BandwrightError, PolicyFileError
 from bandwright.core.notation import parse
-from bandwright.core.parts import PARTS, describe, walk
+from bandwright.core.parts import PARTS, Part, describe, walk
 from bandwright.core.saved import Arrays, read_saved, write_saved
 from bandwright.core.state import carry_over, lasting
 from bandwright.features.records import RecordEncoder
@@ -25,20 +25,31 @@ from bandwright.policy.actions import (
 from bandwright.policy.player import FEATURE_SLOTS, Player
 
 
+@runtime_checkable
+class Storable(Protocol):
+    """A Python object in a state, with a format that is safe to open."""
+
+    def to_bytes(self) -> bytes:
+        """What it has learned."""
+
+    def read_bytes(self, data: bytes) -> None:
+        """Take that in, just after being started. Raises a ValueError or TypeError if unsound."""
+
+
 def save_player(player: Player, path: Path) -> None:
     """Write a player that no other thread is using."""
     engine, book = player.engine, player.book
     parts = engine.model, engine.explorer
-    for part in walk(parts):
-        if PARTS.get(type(part).__name__) is not type(part):
-            raise PolicyFileError(f"Cannot save {part!r}: its class is not under @bw.register.")
     arrays = lasting(carry_over(engine.machine, engine.started(player.shape)))
     for name, value in arrays.items():
-        if not isinstance(value, np.ndarray):
+        if isinstance(value, Storable):
+            arrays[name] = np.frombuffer(value.to_bytes(), np.uint8)
+        elif not isinstance(value, np.ndarray):
             raise PolicyFileError(
                 f"Cannot save {describe(parts)}: {name} is a {type(value).__name__}, which has no "
                 "format that is safe to open."
             )
+    _check_readable(parts)
     header = {
         "assembly": describe(parts, complete=True),
         "features": player.encoder.vocabulary.to_json(),
@@ -49,6 +60,18 @@ def save_player(player: Player, path: Path) -> None:
         "retired_at": player.retired_at,
     }
     write_saved(path, header, arrays)
+
+
+def _check_readable(parts: tuple[Part, Part]) -> None:
+    for part in walk(parts):
+        if PARTS.get(type(part).__name__) is not type(part):
+            raise PolicyFileError(f"Cannot save {part!r}: its class is not under @bw.register.")
+    try:
+        parse(describe(parts, complete=True), PARTS)
+    except AssemblyError as error:
+        raise PolicyFileError(
+            f"Cannot save {describe(parts)}, since its text could not be read back. {error}"
+        ) from None
 
 
 def load_player(path: Path) -> Player:
@@ -80,6 +103,9 @@ def _restored(header: dict[str, Any], arrays: Arrays) -> Player:
     if wanted.keys() != arrays.keys():
         raise ValueError(f"its arrays differ in {sorted(wanted.keys() ^ arrays.keys())}")
     for name, array in wanted.items():
+        if isinstance(array, Storable):
+            array.read_bytes(arrays[name].tobytes())
+            continue
         if (array.shape, array.dtype) != (arrays[name].shape, arrays[name].dtype):
             raise ValueError(f"the array {name} has the wrong shape or type")
         array[...] = arrays[name]

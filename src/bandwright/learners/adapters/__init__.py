@@ -1,0 +1,1 @@
+"""Learners that wrap the models of other libraries. They run in Python."""
