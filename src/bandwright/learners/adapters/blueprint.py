@@ -29,7 +29,10 @@ class Blueprint:
             )
         self._estimator, self.text = clone(estimator), _written(estimator)
         tags = get_tags(estimator)
-        self.counts_only, self.positive = tags.input_tags.positive_only, tags.target_tags.positive_only
+        self.counts_only, self.positive = (
+            tags.input_tags.positive_only,
+            tags.target_tags.positive_only,
+        )
         self.stepwise = hasattr(estimator, "partial_fit")
         weighs = has_fit_parameter(estimator, "sample_weight")
         if self.stepwise:
