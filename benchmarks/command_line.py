@@ -60,8 +60,8 @@ def simulate(path: Path, *options: str) -> tuple[float, float, str]:
     return measured("-m", "bandwright", "simulate", path, *options)
 
 
-def ours(path: Path, recipe: str) -> Run:
-    seconds, megabytes, output = simulate(path, "--policy", recipe, "--json")
+def ours(path: Path, recipe: str, *options: str) -> Run:
+    seconds, megabytes, output = simulate(path, "--policy", recipe, "--json", *options)
     policy = json.loads(output)["policies"][0]
     return Run(seconds, policy["mistake_rate"], megabytes)
 
@@ -85,7 +85,7 @@ def race(shape: str, rows: int, ratios: dict[str, list[float]]) -> Iterator[Resu
         actions = grow(tiny, shape, range(1000))
         simulate(tiny, *(f"--policy={recipe}" for recipe in VW_FLAGS))  # compile
         grow(path, shape, range(rows // 2))
-        half = ours(path, "linear").megabytes
+        half = ours(path, "linear", "--memory=0").megabytes  # or it might be loaded whole
         grow(path, shape, range(rows // 2, rows))
         vw(path, f"--oaa {actions} --testonly -c")  # write the cache
         for recipe, flags in VW_FLAGS.items():
@@ -97,7 +97,7 @@ def race(shape: str, rows: int, ratios: dict[str, list[float]]) -> Iterator[Resu
             rates = f"{run.mistakes:.4f} against {text.mistakes:.4f}"
             yield f"{what}: mistakes ({rates})", run.mistakes / text.mistakes, "<=", 1.05
             if recipe == "linear":
-                peaks = f"{run.megabytes:.0f} MB against {half:.0f} for half the file"
+                peaks = f"{run.megabytes:.0f} MB against {half:.0f} for half, streamed"
                 yield f"{what}: peak memory ({peaks})", run.megabytes / half, "<=", 1.1
 
 

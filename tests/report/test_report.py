@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bandwright as bw
-from bandwright.report.curves import colours, curve_chart
+from bandwright.report.curves import as_image, colours, curve_chart
 
 NAME = '</th><script>alert("x")</script> {{ 7 * 7 }} datum.x'
 
@@ -58,3 +58,10 @@ def test_rewards_are_drawn_as_rewards_even_for_one_round(tmp_path):
 def test_an_unwritable_path_is_refused(result, tmp_path):
     with pytest.raises(bw.InputError, match="Cannot write"):
         bw.write_report(result, tmp_path / "missing" / "out.html")
+
+
+def test_rounds_are_written_in_full_on_the_axis():
+    policy = bw.recipes.linear([0, 1])
+    result = bw.compare({"p": policy}, [{}] * 1800, [0, 1] * 900, shuffles=2, baseline=False)
+    image = as_image(curve_chart(result, logarithmic=False))
+    assert b">1,500<" in base64.b64decode(image.partition(",")[2])

@@ -115,7 +115,8 @@ def _doubts(names: list[str], rows: int) -> list[str]:
     notes = []
     first: dict[str, str] = {}
     for name in names:
-        if (other := first.setdefault(name.casefold().rstrip("."), name)) != name:
+        loose = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (other := first.setdefault(loose, name)) != name:
             notes = [f"The labels {shown(other)} and {shown(name)} are kept apart."]
     if len(names) > max(rows // 2, 20):
         notes.append(f"There are {len(names):,} labels in only {rows:,} rows. Are they classes?")

@@ -34,7 +34,7 @@ def curve_chart(comparison: Comparison, *, logarithmic: bool) -> "alt.LayerChart
     x = alt.X(
         "round:Q",
         scale=scale,
-        axis=alt.Axis(format="~s" if logarithmic else ",", tickCount=5),
+        axis=alt.Axis(format="~s" if logarithmic else ",.0f", tickCount=5),
         title="Round",
     )
     title = "Mistakes so far" if comparison.labelled else "Mean reward so far"
