@@ -20,7 +20,7 @@ def labelled(write, labels):
         (["é", "e\u0301", "a"], ["a", "é"], [1, 1, 0], None),
         (["1", "NA", "", "2"], ["1", "2"], [0, 1], "Left out 2 rows with no label."),
         (["a", "A"], ["A", "a"], [1, 0], "The labels 'A' and 'a' are kept apart."),
-        (["a", "\uff41"], ["a", "\uff41"], [0, 1], "are kept apart."),
+        (["a", "\uff41"], ["a", "\uff41"], [0, 1], "The labels 'a' and"),
         (["1", "2", "x"], ["1", "2", "x"], [0, 1, 2], "Every label is a number but 'x'"),
     ],
 )
