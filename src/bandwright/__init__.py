@@ -24,6 +24,8 @@ from bandwright.learners.adapters.river import River
 from bandwright.learners.adapters.scikit_learn import ScikitLearn
 from bandwright.learners.base import Learner
 from bandwright.learners.linear import Linear
+from bandwright.learners.neighbours import Neighbours
+from bandwright.learners.network import Network
 from bandwright.learners.perceptron import Perceptron
 from bandwright.policy import recipes
 from bandwright.policy.actions import Interval
@@ -68,6 +70,8 @@ __all__ = [
     "Learner",
     "Linear",
     "Model",
+    "Neighbours",
+    "Network",
     "OccamBound",
     "OffsetTree",
     "OnlineCover",

@@ -6,6 +6,7 @@ from bandwright.explorers.epoch_greedy import EpochGreedy
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
 from bandwright.explorers.fast_cb import FastCB
 from bandwright.explorers.inverse_gap import InverseGap
+from bandwright.explorers.reg_cb import RegCB
 from bandwright.explorers.votes import Votes
 from bandwright.learners.linear import Linear
 from bandwright.learners.perceptron import Perceptron
@@ -25,6 +26,7 @@ __all__ = [
     "fastcb",
     "linear",
     "offset_tree_perceptron",
+    "regcb",
     "squarecb",
 ]
 
@@ -75,6 +77,13 @@ def offset_tree_perceptron(
     form, explorer = variants[variant]
     learner = Perceptron(averaged=variant != "realizable")  # averaging tames importance weights
     return Policy(OffsetTree(learner, offset, form), explorer, actions=actions, seed=seed)
+
+
+def regcb(
+    actions: Actions | None = None, *, slack: float = 0.05, seed: int | None = None
+) -> Policy:
+    """Least-squares reward estimates, and the action whose interval reaches highest."""
+    return Policy(Bagging(Regression(Linear())), RegCB(slack), actions=actions, seed=seed)
 
 
 def fastcb(
