@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from shapes import SHAPES, VW_FLAGS, write_vw
+from shapes import SHAPES, VW_FLAGS, VW_INPUTS, write_vw
 
 BATCH = 50_000
 START_REPEATS = 5
@@ -90,12 +90,13 @@ def race(shape: str, rows: int, ratios: dict[str, list[float]]) -> Iterator[Resu
         vw(path, f"--oaa {actions} --testonly -c")  # write the cache
         for recipe, flags in VW_FLAGS.items():
             run, what = ours(path, recipe), f"{recipe}, {shape}, {rows:,} rows"
-            text, cached = (vw(path, f"--cbify {actions} {flags} {c}") for c in ("", "-c"))
+            text, cached = (vw(path, f"--cbify {actions} {flags} {c}") for c in VW_INPUTS)
             ratios[recipe].append(min(text.seconds, cached.seconds) / run.seconds)
             times = f"{run.seconds:.1f} s against {text.seconds:.1f}, cached {cached.seconds:.1f}"
             yield f"{what}: speed ({times})", ratios[recipe][-1], ">=", None
-            rates = f"{run.mistakes:.4f} against {text.mistakes:.4f}"
-            yield f"{what}: mistakes ({rates})", run.mistakes / text.mistakes, "<=", 1.05
+            fewest = min(text.mistakes, cached.mistakes)
+            rates = f"{run.mistakes:.4f} against {fewest:.4f}"
+            yield f"{what}: mistakes ({rates})", run.mistakes / fewest, "<=", 1.05
             if recipe == "linear":
                 peaks = f"{run.megabytes:.0f} MB against {half:.0f} for half, streamed"
                 yield f"{what}: peak memory ({peaks})", run.megabytes / half, "<=", 1.1

@@ -9,6 +9,9 @@ import polars as pl
 import scipy.sparse
 
 VW_FLAGS = {"linear": "--epsilon 0.05", "squarecb": "--cb_explore_adf --squarecb"}
+# VW takes a numeric name as its own hash. That makes its cache quickest, but different actions'
+# weights then collide. So its text run hashes names; its least time and fewest mistakes count.
+VW_INPUTS = "--hash all", "-c"
 
 
 class Data(NamedTuple):

@@ -18,7 +18,7 @@ from pathlib import Path
 import gittins
 import numpy as np
 import vowpalwabbit
-from shapes import SHAPES, VW_FLAGS, Data, write_vw
+from shapes import SHAPES, VW_FLAGS, VW_INPUTS, Data, write_vw
 
 import bandwright as bw
 
@@ -60,9 +60,9 @@ def simulate(scale: float) -> Iterator[Result]:
             write_vw(data, path := Path(folder, "data.vw"))
             for recipe, flags in VW_FLAGS.items():
                 text = f"-d {path} --cbify {data.actions} {flags}"
-                theirs = (partial(vw_mistakes, text + cache) for cache in ("", " -c"))
+                theirs = (partial(vw_mistakes, f"{text} {route}") for route in VW_INPUTS)
                 ours, *both = fastest(partial(our_mistakes, recipe, data), *theirs)
-                vw = min(both)
+                vw = [min(figures) for figures in zip(*both, strict=True)]
                 ratios[recipe].append(vw[0] / ours[0])
                 times = f"{ours[0] / rows * 1e9:,.0f} ns against {vw[0] / rows * 1e9:,.0f}"
                 yield f"{recipe}, {name}: speed ({times})", ratios[recipe][-1], ">=", 3
