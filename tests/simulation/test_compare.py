@@ -127,20 +127,22 @@ def test_ctrl_c_stops_the_threads_before_their_work_is_done(monkeypatch, request
     """A pass is held at its first chunk until the main thread has met the interrupt."""
     from bandwright.simulation.trials import Trial
 
-    trials, play = [], Trial.play
+    trials, play, waiting = [], Trial.play, threading.Event()
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
 
     def held(trial, table, truth, before, stop):
         trials.append(trial)
-        if len(trials) == 1:
+        if trial is trials[0]:
+            waiting.wait(30)  # a pool does not join a thread whose start was interrupted
             signal.raise_signal(signal.SIGINT)
         stop.wait(30)
         play(trial, table, truth, before, stop)
 
     monkeypatch.setattr(Trial, "play", held)
+    data = np.ones((50_000, 1)), ["a"] * 50_000
     with pytest.raises(KeyboardInterrupt):
-        bw.compare({"p": linear()}, np.ones((50_000, 1)), ["a"] * 50_000, baseline=False)
+        bw.compare({"p": linear()}, *data, baseline=False, progress=lambda *_: waiting.set())
     assert 0 < max(trial.played for trial in trials) < 5000
     assert not [thread for thread in threading.enumerate() if "bandwright-play" in thread.name]
 
