@@ -25,6 +25,7 @@ MONDAY = {"f": 19_723.5, "f weekday=1": 1, "f month=1": 1, "f hour=12": 1}
         (" Oslo ", {"f=Oslo": 1}),
         ("e\u0301", {"f=\u00e9": 1}),
         ("San Jose", {"f=San Jose": 1, "f=san": 1, "f=jose": 1}),
+        ("San\xa0Jose", {"f=San Jose": 1, "f=san": 1, "f=jose": 1}),
         ("To be, or not to be", {"f=to": 2, "f=be": 2, "f=or": 1, "f=not": 1}),
         (dt.datetime(2024, 1, 1, 12), MONDAY),
         ("2024-01-01T12:00:00+05:00", MONDAY),

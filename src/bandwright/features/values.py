@@ -163,7 +163,7 @@ def _items(path: Path, items: list[Any]) -> Iterator[tuple[Key, float]]:
 
 
 def _text(path: Path, text: str) -> Features:
-    text = unicodedata.normalize("NFC", text.strip())
+    text = unicodedata.normalize("NFC", text.strip()).replace("\N{NO-BREAK SPACE}", " ")
     if _DATE.fullmatch(text):
         try:
             return _moment(path, datetime.datetime.fromisoformat(text))
