@@ -12,7 +12,7 @@ from bandwright.files.labels import Tally
 from bandwright.files.source import Source, counted
 from bandwright.files.sparse.lines import SPACE, Lines, room_for_lines, scan_lines
 from bandwright.files.sparse.names import Names
-from bandwright.files.sparse.parser import Block, FeatureParser
+from bandwright.files.sparse.parser import Block, FeatureParser, Marked, marked
 
 LABEL_SPELLINGS = 1 << 17
 _SAMPLE = 1 << 14  # bytes of each block in which the features are counted
@@ -64,6 +64,10 @@ class LabelledSparse(LabelledFile):
 
     def _parse(self) -> Iterator[tuple[NamedSparse, Codes]]:
         parser = FeatureParser(self._vw)
+        for source, codes in ahead(self._mark()):
+            yield parser.parse(source), codes
+
+    def _mark(self) -> Iterator[tuple[Marked, Codes]]:
         for block, lines in self._scan():
             if len(self._spellings.decoded()) > len(self._codes):
                 raise self._source.changed()
@@ -72,7 +76,7 @@ class LabelledSparse(LabelledFile):
                 lines = lines._replace(starts=lines.starts[keep], ends=lines.ends[keep])
                 codes = codes[keep]
             if len(codes):
-                yield parser.parse(block, lines), codes
+                yield marked(block, lines, self._vw), codes
 
 
 def _joined(pieces: tuple[NamedSparse, ...]) -> NamedSparse:

@@ -1,11 +1,13 @@
 """Blocks of svmlight or VW text, and the parser that turns their features into sparse rows."""
 
+import copy
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from bandwright.core.arrays import NamedSparse
+from bandwright.core.arrays import NamedSparse, Slots
 from bandwright.core.errors import InputError
 from bandwright.files.source import NOT_UTF8, Source, shown
 from bandwright.files.sparse.features import (
@@ -47,24 +49,36 @@ class Block:
             raise self.source.error(NOT_UTF8, self.source.line_at(self.offset + at)) from error
 
 
+class Marked(NamedTuple):
+    """A block that shares no memory with its reader, so that another thread may parse it."""
+
+    block: Block
+    lines: Lines
+    marks: Slots
+    most_features: int
+
+
+def marked(block: Block, lines: Lines, vw: bool) -> Marked:
+    marks = np.empty(len(block.text) + SPARE_MARKS, np.uint32)
+    most = mark_separators(block.text, block.size, vw, marks)
+    return Marked(replace(block, text=block.text.copy()), copy.deepcopy(lines), marks, most)
+
+
 class FeatureParser:
     """Parses the blocks of one file, whatever stands before the features on each line."""
 
     def __init__(self, vw: bool) -> None:
         self._vw = vw
-        self._marks = np.empty(0, np.uint32)
         self._start_names(FIRST_NAMES)
 
-    def parse(self, block: Block, lines: Lines) -> NamedSparse:
-        if len(self._marks) < len(block.text) + SPARE_MARKS:
-            self._marks = np.empty(len(block.text) + SPARE_MARKS, np.uint32)
-        most = mark_separators(block.text, block.size, self._vw, self._marks)
+    def parse(self, source: Marked) -> NamedSparse:
+        block, lines, marks, most = source
         starts = np.empty(len(lines.starts) + 1, np.int64)
         rows = Rows(starts, np.empty(most, np.uint32), np.empty(most))
         grow = self._names.capacity < MOST_NAMES
         while True:
             tables = self._names.table, self._spaces.table
-            problem, at = parse_features(block.text, self._marks, lines, self._vw, *tables, rows)
+            problem, at = parse_features(block.text, marks, lines, self._vw, *tables, rows)
             if problem != TABLE_FULL:
                 break
             self._start_names(self._names.capacity * (4 if grow else 1))
