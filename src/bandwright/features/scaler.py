@@ -13,6 +13,7 @@ import numpy as np
 
 from bandwright.core.arrays import Floats, Integers, Singles, Slots, signed
 from bandwright.core.dispatch import inline, kernel
+from bandwright.core.lanes import prefetch
 from bandwright.core.rounds import RawRow
 from bandwright.core.streams import SAMPLING, uniform
 
@@ -62,13 +63,6 @@ def is_sound(scaler: Scaler) -> bool:
 
 
 @inline
-def _clipped(value: float) -> float:
-    single = np.float32(value)
-    single = single if single < CLIP else CLIP
-    return single if single > -CLIP else -CLIP  # type: ignore[return-value]
-
-
-@inline
 def _factor(scaler: Scaler, slot: int, value: float) -> float:
     factor = scaler.factors[slot]
     if factor == 0.0:
@@ -86,7 +80,7 @@ def scale(scaler: Scaler, raw: RawRow, slots: Slots, values: Singles) -> int:
     if length == 1:  # nothing is common, so every entry keeps its place
         for i in range(len(raw.slots)):
             slot, value = raw.slots[i], raw.values[i]
-            slots[i + 1], values[i + 1] = slot, _clipped(value * _factor(scaler, slot, value))
+            slots[i + 1], values[i + 1] = slot, value * _factor(scaler, slot, value)
         length += np.uint64(len(raw.slots))
     else:
         for i in range(len(raw.slots)):
@@ -98,8 +92,8 @@ def scale(scaler: Scaler, raw: RawRow, slots: Slots, values: Singles) -> int:
                 (value - scaler.centres[own]) * _factor(scaler, slot, value),
             )
             length += np.uint64(own == 0)
-        for place in range(length):
-            values[place] = _clipped(values[place])
+    for place in range(length):  # a loop of its own, so that it takes many values at once
+        values[place] = min(max(values[place], -CLIP), CLIP)
     return signed(length)
 
 
@@ -126,6 +120,8 @@ def settle(scaler: Scaler) -> None:
 
 @kernel
 def _sample(scaler: Scaler, raw: RawRow) -> None:
+    for slot in raw.slots:
+        prefetch(scaler.sums, signed(slot) * scaler.sums.shape[1] + REACH)
     for i in range(len(raw.slots)):
         sums, value = scaler.sums[raw.slots[i]], raw.values[i]
         if sums[REACH] > 0.0:

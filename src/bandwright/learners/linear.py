@@ -102,8 +102,9 @@ def _direct(
     """Add gain * x^2 to a head's squares and write d = x / sqrt(squares). Returns x'd and x'x."""
     squares, more = weights[head // WIDTH, :, head % WIDTH + WIDTH], np.float32(gain)
     for i in range(len(row.slots)):
+        values[i] = row.values[i]
+    for i in range(len(row.slots)):
         slot, value = row.slots[i], row.values[i]
-        values[i] = value
         direction[i] = squares[slot] = squares[slot] + more * value * value
     reach = norm = lanes.splat(0.0)
     lanes.store(values, len(row.slots), reach)
