@@ -23,10 +23,17 @@ from bandwright.explorers.votes import Votes
 from bandwright.learners.adapters.river import River
 from bandwright.learners.adapters.scikit_learn import ScikitLearn
 from bandwright.learners.base import Learner
+from bandwright.learners.distilled import Distilled
 from bandwright.learners.linear import Linear
 from bandwright.learners.neighbours import Neighbours
 from bandwright.learners.network import Network
 from bandwright.learners.perceptron import Perceptron
+from bandwright.offline.anytime import AnytimeLift
+from bandwright.offline.evaluation import evaluate
+from bandwright.offline.log import Log
+from bandwright.offline.reading import read_log
+from bandwright.offline.result import Evaluation
+from bandwright.offline.training import train
 from bandwright.policy import recipes
 from bandwright.policy.actions import Interval
 from bandwright.policy.decision import Decision
@@ -38,6 +45,7 @@ from bandwright.reductions.base import Model
 from bandwright.reductions.offset_tree import OffsetTree
 from bandwright.reductions.online_cover import OnlineCover
 from bandwright.reductions.regression import Regression
+from bandwright.reductions.supported import Supported
 from bandwright.reductions.unbiased import DoublyRobust, ImportanceWeighting
 from bandwright.report import write_report
 from bandwright.simulation.compare import compare
@@ -46,6 +54,7 @@ from bandwright.simulation.comparison import Comparison
 from bandwright.simulation.run import Run, simulate
 
 __all__ = [
+    "AnytimeLift",
     "AssemblyError",
     "Bagging",
     "Banditron",
@@ -54,9 +63,11 @@ __all__ = [
     "Comparison",
     "ContractError",
     "Decision",
+    "Distilled",
     "DoublyRobust",
     "EpochGreedy",
     "EpsilonGreedy",
+    "Evaluation",
     "ExploreFirst",
     "Explorer",
     "FastCB",
@@ -69,6 +80,7 @@ __all__ = [
     "InverseGap",
     "Learner",
     "Linear",
+    "Log",
     "Model",
     "Neighbours",
     "Network",
@@ -85,14 +97,18 @@ __all__ = [
     "Run",
     "ScikitLearn",
     "Softmax",
+    "Supported",
     "Thompson",
     "Votes",
     "compare",
     "compare_file",
+    "evaluate",
     "inspect",
     "load",
+    "read_log",
     "recipes",
     "register",
     "simulate",
+    "train",
     "write_report",
 ]

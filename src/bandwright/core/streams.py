@@ -11,7 +11,7 @@ _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
 @inline
-def _mix(bits: np.uint64) -> np.uint64:
+def mix(bits: np.uint64) -> np.uint64:
     """The SplitMix64 finaliser (Steele, Lea and Flood 2014)."""
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
@@ -21,5 +21,5 @@ def _mix(bits: np.uint64) -> np.uint64:
 @inline
 def uniform(seed: int, purpose: int, count: int) -> float:
     """The count-th number of a stream, in [0, 1), with 53 random bits."""
-    key = _mix(_mix(np.uint64(seed) + _GOLDEN) + np.uint64(purpose))
-    return float(_mix(key + np.uint64(count) * _GOLDEN) >> np.uint64(11)) * 2.0**-53
+    key = mix(mix(np.uint64(seed) + _GOLDEN) + np.uint64(purpose))
+    return float(mix(key + np.uint64(count) * _GOLDEN) >> np.uint64(11)) * 2.0**-53

@@ -40,17 +40,17 @@ def open_labelled(
     the `decimal` mark ("." or ","), the `date_order` ("dmy" or "mdy") and a workbook's `sheet`.
     """
     source = Source(path)
-    _check_choice(source, "--format", format and format.lower(), FORMATS)
-    _check_choice(source, "--decimal", decimal, (".", ","))
-    _check_choice(source, "--date-order", date_order, ("dmy", "mdy"))
+    check_choice(source, "--format", format and format.lower(), FORMATS)
+    check_choice(source, "--decimal", decimal, (".", ","))
+    check_choice(source, "--date-order", date_order, ("dmy", "mdy"))
     format = format.lower() if format else detect_format(source)
     if format != "xlsx":
-        _refuse_options(source, format, sheet=sheet)
+        refuse_options(source, format, sheet=sheet)
     if format in ("svmlight", "vw"):
         from bandwright.files.sparse.labelled import LabelledSparse
 
-        _refuse_options(source, format, label=label, ignore=ignore, text=text)
-        _refuse_options(source, format, decimal=decimal, date_order=date_order)
+        refuse_options(source, format, label=label, ignore=ignore, text=text)
+        refuse_options(source, format, decimal=decimal, date_order=date_order)
         return LabelledSparse(source, vw=format == "vw")
 
     from bandwright.files.tables.labelled import LabelledTable
@@ -77,12 +77,12 @@ def detect_format(source: Source) -> str:
     return "svmlight" if any(map(_SVMLIGHT_LINE.match, lines)) else "csv"
 
 
-def _check_choice(source: Source, option: str, given: str | None, choices: Sequence[str]) -> None:
+def check_choice(source: Source, option: str, given: str | None, choices: Sequence[str]) -> None:
     if given is not None and given not in choices:
         raise source.error(f"{option} cannot be {shown(given)}. {suggestion(given, choices)}")
 
 
-def _refuse_options(source: Source, format: str, **options: Sequence[str] | None) -> None:
+def refuse_options(source: Source, format: str, **options: Sequence[str] | None) -> None:
     for name, given in options.items():
         if given:
             option = "--" + name.replace("_", "-")

@@ -54,7 +54,7 @@ class Tally:
             self._per_stretch *= 2
 
     def finish(self, spellings: Sequence[str]) -> Labels:
-        meant = _meanings(spellings)
+        meant = meanings(spellings)
         names = sorted(set(meant) - {""}, key=_natural_order)
         index = {name: code for code, name in enumerate(names)}
         codes = np.array([index.get(name, -1) for name in meant], np.int32)
@@ -92,7 +92,7 @@ def _stacked(counts: list[Integers]) -> Integers:
     return table
 
 
-def _meanings(spellings: Sequence[str]) -> list[str]:
+def meanings(spellings: Sequence[str]) -> list[str]:
     """Tidy each spelling. Among numbers, 1, +1 and 1.0 are one label and NA is none ("")."""
     texts = [unicodedata.normalize("NFC", spelling.strip()) for spelling in spellings]
     present = [text for text in texts if text.lower() not in MISSING]

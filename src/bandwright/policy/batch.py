@@ -12,7 +12,7 @@ from bandwright.features.chunks import Chunker, longest_row, wild_value
 from bandwright.features.records import NEEDS_CARE
 from bandwright.features.tables import Table
 from bandwright.policy.actions import Menu
-from bandwright.policy.engine import NO_BATCH
+from bandwright.policy.engine import NO_BATCH, NO_LOG
 from bandwright.policy.loop import Batch
 from bandwright.policy.player import Player
 
@@ -49,7 +49,7 @@ class BatchPlayer:
         player.engine.make_room(longest_row(table) + 1)
         for rows, chunk in chunker.chunks(table, order):
             player.load(self.menu)
-            code = player.engine.run(Batch(chunk, rows, right, payoffs, results))
+            code = player.engine.run(Batch(chunk, rows, right, payoffs, results, NO_LOG))
             if code < 0:
                 raise wild_value(table, rows, chunk) if code == NEEDS_CARE else player.fault(code)
             advance(len(rows))

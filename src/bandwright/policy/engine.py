@@ -15,12 +15,14 @@ from bandwright.explorers.base import Explorer
 from bandwright.features.chunks import NO_CHUNK
 from bandwright.features.scaler import new_scaler
 from bandwright.policy import loop
-from bandwright.policy.loop import Batch, Machine
+from bandwright.policy.loop import Batch, Logged, Machine
 from bandwright.reductions.base import Model
 
 SMALLEST_INBOX = 1 << 10
 
-NO_BATCH = Batch(NO_CHUNK, NO_CHUNK.firsts, NO_CHUNK.firsts, np.zeros((0, 0)), np.zeros((0, 0)))
+_NONE, _BLANK = NO_CHUNK.firsts, np.zeros((0, 0))
+NO_LOG = Logged(NO_CHUNK.values, _NONE, _NONE, _BLANK, _BLANK)
+NO_BATCH = Batch(NO_CHUNK, _NONE, _NONE, _BLANK, _BLANK, NO_LOG)
 
 
 def capacity(features: int, actions: int, action_features: int) -> Shape:
@@ -100,10 +102,10 @@ class Engine:
         machine, batch = self.handles
         return self.call(machine, batch, task, size, reward)
 
-    def run(self, batch: Batch) -> int:
-        """Decide and learn each row of a batch."""
+    def run(self, batch: Batch, task: int = loop.DECIDE | loop.LEARN) -> int:
+        """Assess each row of a batch, and do the task."""
         packed = Packed(batch)
-        task = loop.BATCH | loop.ASSESS | loop.DECIDE | loop.LEARN
+        task |= loop.BATCH | loop.ASSESS
         handle = batch if self.foreign else packed.address
         return self.call(self.handles[0], handle, task, len(batch.rows), 0.0)
 

@@ -19,7 +19,7 @@ from bandwright.learners.base import forget
 from bandwright.policy.choice import Choice, draw_dense, draw_mixed, read_choice, write_choice
 from bandwright.reductions.base import assess, learn
 
-ASSESS, DECIDE, LEARN, BATCH, LOAD_OFFER, FORGET, VALUED = (1 << bit for bit in range(7))
+ASSESS, DECIDE, LEARN, BATCH, LOAD_OFFER, FORGET, VALUED, LOGGED = (1 << bit for bit in range(8))
 BAD_SCORES, BAD_DISTRIBUTION = -2, -3
 SEED, DECIDED, LEARNED = range(3)
 MEAN, SQUARES, SCALE = range(3)
@@ -47,14 +47,30 @@ class Machine(NamedTuple):
     scratch: Scratch
 
 
+class Logged(NamedTuple):
+    """What a LOGGED task needs besides: each row's own menu, and room for what a read finds."""
+
+    messages: Floats  # of the menus, end to end
+    bounds: Integers  # where each message starts, and where the last one ends
+    menus: Integers  # by row
+    chances: Floats  # by row and position
+    scores: Floats
+
+
 class Batch(NamedTuple):
-    """Rows to play, with either the right position of each or a reward for every position."""
+    """Rows to play, with either the right position of each or a reward for every position.
+
+    If the task is LOGGED, `results` instead comes filled with what was done and what it paid.
+    Such a task reads, or with LEARN learns each row. With DECIDE too it replays: only a row on
+    which it chooses the logged action counts, and the last result says which did.
+    """
 
     chunk: Chunk
     rows: Integers  # each row's number in the arrays below
     right: Integers
     payoffs: Floats
     results: Floats  # position, probability, reward and place within the bin
+    logged: Logged
 
 
 @inline
@@ -72,8 +88,12 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
         return _load_offer(scratch.inbox[:size], scratch.offer, scratch.sizes)
     count, counts, rewards = scratch.sizes[0], machine.counts, machine.rewards
     probabilities, leaders = scratch.probabilities[:count], scratch.outlook.leaders[:count]
+    logged = -1  # the position that a logged row chose
     choice = Choice(0, 0.0, False, 0.0, 0.0, 0, 0)
     for i in range(size if task & BATCH else 1):
+        if task & LOGGED:
+            logged, count = _load_logged(batch, i, scratch), scratch.sizes[0]
+            probabilities, leaders = scratch.probabilities[:count], scratch.outlook.leaders[:count]
         if task & BATCH:
             length = read_row(batch.chunk, i, scratch.raw)
         else:
@@ -88,13 +108,18 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
             round = Round(
                 row, raw, offer, counts[SEED], counts[LEARNED], rewards[MEAN], rewards[SCALE]
             )
-            choice = _choose(machine, round, probabilities, task)
+            choice = _choose(machine, round, probabilities, task, logged)
             if choice.position < 0:
                 return choice.position
         else:
             choice = read_choice(scratch.inbox[size:], leaders, probabilities)
         right = -1
-        if task & BATCH:
+        if task & LOGGED:
+            choice = _meet_log(batch, batch.rows[i], scratch, choice, task)
+            if choice.position != logged or not task & LEARN:
+                continue
+            reward, counts[DECIDED] = batch.results[2, batch.rows[i]], choice.round
+        elif task & BATCH:
             at = batch.rows[i]
             right = batch.right[at] if len(batch.right) else -1
             reward = batch.payoffs[at, choice.position] if right < 0 else right == choice.position
@@ -116,13 +141,15 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
                 bool(task & ASSESS),
             )
             _learn(machine, round, feedback)
-    if task & LEARN:
+    if task & (LEARN | LOGGED):
         return 0
     return size + write_choice(choice, leaders, probabilities, scratch.inbox[size:])
 
 
 @inline
-def _choose(machine: Machine, round: Round, probabilities: Floats, task: int) -> Choice:
+def _choose(
+    machine: Machine, round: Round, probabilities: Floats, task: int, logged: int
+) -> Choice:
     count, counts, room = len(probabilities), machine.counts, machine.scratch.outlook
     scores, spreads, votes = room.scores[:count], room.spreads[:count], room.votes[:count]
     leading = assess(machine.model, round, Outlook(scores, spreads, votes, room.leaders[:count]))
@@ -141,11 +168,43 @@ def _choose(machine: Machine, round: Round, probabilities: Floats, task: int) ->
         position, probability, explored = draw_mixed(share, outlook.leaders, count, luck)
     if position < 0:
         return Choice(BAD_DISTRIBUTION, 0.0, False, 0.0, 0.0, 0, 0)
-    if task & DECIDE:
+    if task & DECIDE and (logged < 0 or position == logged):
         counts[DECIDED] += 1
         advance(machine.explorer, clock, explored)
     within_bin = uniform(round.seed, WITHIN_BIN, clock.round)
     return Choice(position, probability, explored, share, within_bin, clock.round, leading)
+
+
+@kernel
+def _load_logged(batch: Batch, i: int, scratch: Scratch) -> int:
+    """Offer the i-th row's menu, and return the position that the log chose."""
+    menus, bounds = batch.logged.menus, batch.logged.bounds
+    menu = menus[batch.rows[i]]
+    if i == 0 or menu != menus[batch.rows[i - 1]]:
+        message = batch.logged.messages[bounds[menu] : bounds[menu + 1]]
+        _load_offer(message, scratch.offer, scratch.sizes)
+    return int(batch.results[0, batch.rows[i]])
+
+
+@kernel
+def _meet_log(batch: Batch, at: int, scratch: Scratch, own: Choice, task: int) -> Choice:
+    """Note what the policy would do on a logged row, and return the choice to learn from."""
+    count, position, chance = scratch.sizes[0], int(batch.results[0, at]), batch.results[1, at]
+    if task & DECIDE:
+        batch.results[3, at] = own.position == position
+        return own
+    if task & LEARN:  # a log holds one probability, so the other actions share the rest
+        for other in range(count):
+            scratch.probabilities[other] = (1.0 - chance) / max(count - 1, 1)
+        scratch.probabilities[position] = chance
+        return Choice(position, chance, chance < 1.0, -1.0, 0.0, own.round, own.leaders)
+    chances = batch.logged.chances[at]
+    for other in range(count):
+        chances[other] = scratch.probabilities[other] if own.share < 0.0 else own.share / count
+        batch.logged.scores[at, other] = scratch.outlook.scores[other]
+    for leader in range(own.leaders if own.share >= 0.0 else 0):
+        chances[scratch.outlook.leaders[leader]] += (1.0 - own.share) / own.leaders
+    return own
 
 
 @kernel

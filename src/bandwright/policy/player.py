@@ -44,6 +44,7 @@ class Player:
         self.book = ActionBook(None if ACTION_FEATURES in model.gives else refusal)
         self.interval: Interval | None = None
         self.retired_at = 0  # decisions made before the latest retirement
+        self.trained_on: list[dict[str, Any]] = []  # a sketch of each log that `train` used
         self.era = object()  # renewed whenever slots may have changed their meaning
         self.low, self.high = model.reward_range
         self.needs_labels = model.needs_labels
@@ -258,4 +259,5 @@ class Player:
         twin.book = ActionBook(self.book.refusal, self.book.encoder.vocabulary.copy())
         twin.book.known, twin.book.free = dict(self.book.known), list(self.book.free)
         twin.interval, twin.retired_at = self.interval, self.retired_at
+        twin.trained_on = list(self.trained_on)
         return twin

@@ -58,6 +58,7 @@ def save_player(player: Player, path: Path) -> None:
         "free_slots": sorted(book.free),
         "interval": snapshot(vars(player.interval)) if player.interval else None,
         "retired_at": player.retired_at,
+        "trained_on": player.trained_on,
     }
     write_saved(path, header, arrays)
 
@@ -97,6 +98,7 @@ def _restored(header: dict[str, Any], arrays: Arrays) -> Player:
     _restore_actions(player.book, header["actions"], header["free_slots"])
     player.interval = Interval(**header["interval"]) if header["interval"] else None
     player.retired_at = int(header["retired_at"])
+    player.trained_on = list(header["trained_on"])
     player.engine.fit(player.shape)
     machine = player.engine.machine
     wanted = lasting(machine)

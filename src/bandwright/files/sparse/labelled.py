@@ -44,7 +44,7 @@ class LabelledSparse(LabelledFile):
 
     def whole(self) -> tuple[NamedSparse, Codes]:
         pieces, codes = zip(*self._parse(), strict=True)
-        return _joined(pieces), np.concatenate(codes)
+        return joined_rows(pieces), np.concatenate(codes)
 
     def _scan(self) -> Iterator[tuple[Block, Lines]]:
         room = room_for_lines(0)
@@ -79,7 +79,7 @@ class LabelledSparse(LabelledFile):
                 yield marked(block, lines, self._vw), codes
 
 
-def _joined(pieces: tuple[NamedSparse, ...]) -> NamedSparse:
+def joined_rows(pieces: tuple[NamedSparse, ...]) -> NamedSparse:
     """One set of rows with one list of names."""
     index: dict[str, int] = {}
     starts = [np.zeros(1, np.int64)]

@@ -32,7 +32,7 @@ def room_for_lines(size: int) -> Lines:
 
 
 @inlined
-def _next_stop(text: Text, at: int, stop: int) -> int:
+def next_stop(text: Text, at: int, stop: int) -> int:
     """The place of the next `stop`, line end or other control character but a tab."""
     while True:
         controls = between(text, at, 0, SPACE - 1) & ~between(text, at, TAB, TAB)
@@ -43,7 +43,7 @@ def _next_stop(text: Text, at: int, stop: int) -> int:
 
 
 @inlined
-def _next_word(text: Text, at: int, end: int) -> tuple[int, int]:
+def next_word(text: Text, at: int, end: int) -> tuple[int, int]:
     while at < end and byte(text, at) <= SPACE:
         at += 1
     start = at
@@ -53,7 +53,7 @@ def _next_word(text: Text, at: int, end: int) -> tuple[int, int]:
 
 
 @inlined
-def _before_tag(text: Text, start: int, bar: int) -> int:
+def before_tag(text: Text, start: int, bar: int) -> int:
     """Where a VW label ends. A last word that touches the bar or starts with ' is a tag."""
     end = bar
     while end > start and byte(text, end - 1) <= SPACE:
@@ -78,27 +78,27 @@ def scan_lines(text: Text, size: int, vw: bool, labels: Table, lines: Lines) -> 
     rows = unlabelled = weighted = following = 0
     while following < size:
         start = following
-        end = _next_stop(text, start, LINE_FEED if vw else HASH)
-        following = _next_stop(text, end, LINE_FEED) if byte(text, end) == HASH else end
+        end = next_stop(text, start, LINE_FEED if vw else HASH)
+        following = next_stop(text, end, LINE_FEED) if byte(text, end) == HASH else end
         if byte(text, following) != LINE_FEED and byte(text, following) != RETURN:
             return NOT_TEXT, following
         following += 1
-        first, last = _next_word(text, start, end)
+        first, last = next_word(text, start, end)
         if first == end:
             continue
         body = last
         if vw:
-            body = _next_stop(text, first, BAR)
+            body = next_stop(text, first, BAR)
             if body == end:
                 return NO_BAR, first
             if body != last + 1 or byte(text, first) == QUOTE:  # more than "label |"
-                head = _before_tag(text, first, body)
+                head = before_tag(text, first, body)
                 if head == first:
                     unlabelled += 1
                     continue
-                weight_start, weight_end = _next_word(text, last, head)
+                weight_start, weight_end = next_word(text, last, head)
                 weight = number(text, weight_start, weight_end) if weight_start < head else 1.0
-                if not weight >= 0 or _next_word(text, weight_end, head)[0] < head:
+                if not weight >= 0 or next_word(text, weight_end, head)[0] < head:
                     return NOT_ONE_CLASS, first
                 weighted += weight != 1
         if not _is_one_class(text, first, last):

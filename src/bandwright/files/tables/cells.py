@@ -25,6 +25,7 @@ class Cells:
     read: Callable[[], Iterator[pl.DataFrame]]  # batches with one schema, in the header's order
     notes: list[str] = field(default_factory=list)
     typed: bool = False  # whether the file's own types are final, so that text is never a number
+    kept_bytes: int | None = None  # in place of KEPT_BYTES
 
     def __post_init__(self) -> None:
         check_width(self.source, len(self.header))
@@ -59,16 +60,16 @@ class Cells:
             yield from self._kept
             return
         kept: list[pl.DataFrame] = []
-        size = 0
+        size, most = 0, KEPT_BYTES if self.kept_bytes is None else self.kept_bytes
         for batch in self.read():
             batch.columns = list(self.names)
             if (empty := rows_like(batch, [""] * batch.width)).any():
                 batch = batch.filter(~empty)
             size += int(batch.estimated_size()) + 16 * batch.height * batch.width
             parts = list(batch.iter_slices(max(BATCH_CELLS // batch.width, 1)))
-            kept = kept + parts if size <= KEPT_BYTES else []
+            kept = kept + parts if size <= most else []
             yield from parts
-        if size <= KEPT_BYTES:
+        if size <= most:
             self._kept = kept
 
     def error(self, problem: str, key: str, row: int | None = None) -> InputError:

@@ -15,7 +15,7 @@ from bandwright.files.tables.readings import READINGS, ZERO_PADDED, as_plain_num
 from bandwright.files.tables.values import Kind, count_values, first_too_large, usable
 
 TOO_LARGE = f"a value is infinite or beyond {LARGEST_VALUE:g}. Correct it, or --ignore the column."
-_TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
+TOTAL_WORD = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
 _OR_ELSE = "Correct or empty the cell, or give the column to --text or --ignore."
 
 
@@ -81,9 +81,10 @@ class Survey:
         if commas := [key for key in commas if self._readings[key] == ","]:
             self.notes.append(f"Read decimal commas in {self._cells.listing(commas)}.")
 
-    def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
-        typed = batch.select(map(self._converted, self._columns))
-        typed.columns = [self._cells.names[key] for key in self._columns]
+    def convert(self, batch: pl.DataFrame, columns: Sequence[str] = ()) -> pl.DataFrame:
+        """The batch under its names and types: all the surveyed columns, or only some."""
+        typed = batch.select(map(self._converted, columns or self._columns))
+        typed.columns = [self._cells.names[key] for key in columns or self._columns]
         return typed
 
     def _check_last_row(self) -> None:
@@ -91,7 +92,9 @@ class Survey:
         if (batch := self._last) is None:
             raise self._cells.source.error("there are no rows below the header. Export it again.")
         for column, cell in zip(batch, batch.row(-1), strict=True):
-            is_total = isinstance(cell, str) and _TOTAL.fullmatch(cell) and not self._cells.typed
+            is_total = (
+                isinstance(cell, str) and TOTAL_WORD.fullmatch(cell) and not self._cells.typed
+            )
             if is_total and (column == cell).sum() == 1:
                 problem = f"{shown(cell)} marks a row of totals. Delete that row."
                 raise self._cells.error(problem, column.name, self.rows - 1)
@@ -173,3 +176,18 @@ class Survey:
 
 def _may_have_decimal_commas(counts: Counter[str]) -> bool:
     return counts["commas"] > 0 and 2 * (counts["plain"] + counts[","]) > counts["filled"]
+
+
+def surveyed(
+    cells: Cells,
+    columns: Sequence[str],
+    text: Sequence[str] = (),
+    decimal: str | None = None,
+    date_order: str | None = None,
+) -> Survey:
+    """Read the table once, to settle the types of the columns with these keys."""
+    survey = Survey(cells, columns, text, decimal, date_order)
+    for batch in cells.batches():
+        survey.add(batch)
+    survey.finish()
+    return survey

@@ -1,0 +1,17 @@
+"""Options that several commands have."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+
+def option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False, **limits)
+
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, option("N", "Settles every random choice. Default: 0.")]
+Text = Annotated[list[str] | None, option("COLUMN", "Keep it as text. Repeatable.")]
+Decimal = Annotated[str | None, option("MARK", "The decimal mark: '.' or ','.")]
+DateOrder = Annotated[str | None, option("ORDER", "dmy or mdy.")]
+Sheet = Annotated[str | None, option("NAME", "The workbook's sheet.")]

@@ -1,0 +1,69 @@
+"""`bandwright train`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from bandwright.cli import policies, terminal
+from bandwright.cli.logs import LogOptions, reads_a_log, show
+from bandwright.cli.options import Json, Seed, option
+from bandwright.cli.outputs import check_output
+from bandwright.core.errors import InputError
+from bandwright.offline import training
+from bandwright.offline.policy_reader import known_fields
+from bandwright.report import write_report
+
+
+@reads_a_log
+def train(
+    reading: LogOptions,
+    output: Annotated[str, option("PATH", "Where to save the policy.", "--output", "-o")],
+    policy: Annotated[
+        str | None,
+        option("TEXT", f"{policies.HELP} Default: mimic an ensemble of reward models."),
+    ] = None,
+    model: Annotated[
+        str | None, option("NAME", "Without --policy: ensemble (the default) or linear.")
+    ] = None,
+    holdout: Annotated[
+        float, option("SHARE", "Of the rows, to measure the value on. Default: 0.2.")
+    ] = 0.2,
+    refit: Annotated[bool, Option(help="Afterwards learn the held-out rows too.")] = True,
+    seconds: Annotated[float, option("N", "For trying reward models. Default: 120.")] = 120.0,
+    seed: Seed = 0,
+    json: Json = False,
+    report: Annotated[
+        str | None, option("PATH", "Write the held-out result to an HTML file.")
+    ] = None,
+) -> None:
+    """Learn a policy from a log, measure it on held-out rows, and save it."""
+    start = None if policy is None else policies.resolve(policy)
+    check_output("--output", output, reading.inputs)
+    if report is not None:
+        check_output("--report", report, [*reading.inputs, *filter(None, [policy])])
+        if Path(report).resolve() == Path(output).resolve():
+            raise InputError("--report and --output are the same file. Choose another path.")
+        if not holdout:
+            raise InputError("--report shows the held-out rows, so --holdout cannot be 0.")
+    log = reading.read(known_fields(start) if start else {}, start and start._player.interval)
+    trained = training.train(
+        log, start, model=model, holdout=holdout, refit=refit, seconds=seconds, seed=seed
+    )
+    trained.save(output)
+    result = trained.evaluation
+    for note in trained.notes:
+        terminal.remark(f"Note: {note}")
+    if json:
+        facts = {"output": output, "assembly": repr(trained), "decisions": len(log)}
+        held = result.to_json() if result else {}
+        terminal.print_json(held | facts | {"ensemble": trained.ensemble, "notes": trained.notes})
+    else:
+        terminal.say(f"{log.name}: {len(log):,} decisions, {len(log.actions):,} actions.")
+        if result:
+            show(result)
+    terminal.remark(f"Wrote {output}")
+    if report is not None and result:
+        write_report(result, report, title=os.path.basename(log.name))
+        terminal.remark(f"Wrote {report}")

@@ -1,0 +1,91 @@
+"""The actions that were eligible in each of many rows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandwright.core.arrays import Integers
+
+ABSENT = -1  # pads a short menu
+
+Described = Mapping[Any, Any] | None
+
+
+class Offers(NamedTuple):
+    """An *entry* is an action with the features that it had. Each row has a menu of entries.
+
+    An action's *position* is its place in the row's menu.
+    """
+
+    ids: list[Any]  # by entry
+    features: list[Described]  # by entry; None where the log says nothing of them
+    menus: Integers  # menus x positions
+    of_row: Integers
+
+    @property
+    def width(self) -> int:
+        """The length of the longest menu."""
+        return int(self.menus.shape[1])
+
+    def spread(self, by_entry: NDArray[Any], fill: Any = 0) -> NDArray[Any]:
+        """Lay out a value of each entry as rows x positions. The result is only for reading."""
+        by_menu: NDArray[Any] = np.append(by_entry, fill)[self.menus]
+        if len(by_menu) == 1:
+            return np.broadcast_to(by_menu, (len(self.of_row), self.width))
+        return by_menu[self.of_row]
+
+    def entries(self, positions: Integers) -> Integers:
+        """The entry at one position of each row."""
+        if len(self.menus) == 1:
+            return np.asarray(self.menus[0][positions])
+        return self.menus[self.of_row, positions]
+
+    def without(self, barred: Integers) -> "Offers":
+        """Drop from each row's menu the entries in its row of `barred`."""
+        keys = np.column_stack([self.of_row, np.sort(barred, axis=1)])
+        kinds, of_row = np.unique(keys, axis=0, return_inverse=True)
+        menus = self.menus[kinds[:, 0]]
+        for column in kinds.T[1:]:
+            menus = np.where(menus == column[:, None], ABSENT, menus)
+        menus = np.take_along_axis(menus, np.argsort(menus < 0, axis=1, kind="stable"), 1)
+        return self._replace(menus=menus, of_row=of_row.ravel())
+
+    def take(self, rows: Any) -> "Offers":
+        """The offers of some rows, without the menus and entries that only others used."""
+        if len(self.menus) <= 1:
+            return self._replace(of_row=self.of_row[rows])
+        used, of_row = np.unique(self.of_row[rows], return_inverse=True)
+        kept = np.setdiff1d(self.menus[used], ABSENT)
+        menus = np.where(self.menus[used] < 0, ABSENT, np.searchsorted(kept, self.menus[used]))
+        return Offers([self.ids[e] for e in kept], [self.features[e] for e in kept], menus, of_row)
+
+
+def one_menu(ids: list[Any], rows: int, features: list[Described] | None = None) -> Offers:
+    """Every row offers all of these actions."""
+    features = [None] * len(ids) if features is None else features
+    return Offers(ids, features, np.arange(len(ids))[None], np.zeros(rows, np.int64))
+
+
+def padded_menus(menus: Sequence[Sequence[int]]) -> Integers:
+    """Lists of entries as one array."""
+    table = np.full((len(menus), max(map(len, menus), default=0)), ABSENT, np.int64)
+    for row, menu in zip(table, menus, strict=True):
+        row[: len(menu)] = menu
+    return table
+
+
+def joined_offers(parts: Sequence[Offers]) -> Offers:
+    """The rows of several, in order."""
+    if all(part.menus is parts[0].menus for part in parts):
+        return parts[0]._replace(of_row=np.concatenate([part.of_row for part in parts]))
+    ids: list[Any] = []
+    features: list[Described] = []
+    menus: list[list[int]] = []
+    of_row = []
+    for part in parts:
+        of_row.append(part.of_row + len(menus))
+        menus += [(menu[menu >= 0] + len(ids)).tolist() for menu in part.menus]
+        ids, features = ids + part.ids, features + part.features
+    return Offers(ids, features, padded_menus(menus), np.concatenate(of_row))

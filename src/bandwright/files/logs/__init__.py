@@ -1,0 +1,1 @@
+"""Logs of past decisions, in tables and in Vowpal Wabbit's formats, as pieces of events."""

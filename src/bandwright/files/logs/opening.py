@@ -1,0 +1,137 @@
+"""Finding a log's files, telling their format, and opening them with its reader."""
+
+import dataclasses
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from bandwright.core.errors import InputError
+from bandwright.files.formats import check_choice, detect_format, refuse_options
+from bandwright.files.logs.events import Events, LogFile
+from bandwright.files.source import Source
+
+if TYPE_CHECKING:
+    from bandwright.files.tables.cells import Cells
+
+TABLES = "csv", "tsv", "parquet", "jsonl", "xlsx"
+LOG_FORMATS = (*TABLES, "vw", "vw-multi", "vw-json")
+_SETTINGS = "insist", "no_probabilities", "continuous", "known"  # these are no options of tables
+
+
+def is_path(thing: object) -> bool:
+    return isinstance(thing, str | os.PathLike)
+
+
+def files_of(given: Any) -> list[str]:
+    """The files that a path, a folder, a pattern or a list of those stands for, each once."""
+    if isinstance(given, list | tuple) and given and all(map(is_path, given)):
+        paths = [path for one in given for path in files_of(one)]
+        return list({os.path.realpath(path): path for path in paths}.values())
+    if not is_path(given):
+        raise InputError(f"A log is a path, a list of paths or a frame, not {given!r:.80}.")
+    path = os.fspath(given)
+    if os.path.isdir(path):
+        found = glob.glob(os.path.join(glob.escape(path), "**", "[!_]*"), recursive=True)
+    elif os.path.exists(path) or not glob.has_magic(path):
+        return [path]
+    else:
+        found = glob.glob(path, recursive=True)
+    if not (files := sorted(filter(os.path.isfile, found))):
+        raise InputError(f"{path}: no file matches. Check the path.")
+    return files
+
+
+def log_format(source: Source, format: str | None) -> str:
+    """The format that was asked for, or else the one that the file looks like."""
+    check_choice(source, "--format", format and format.lower(), LOG_FORMATS)
+    if format:
+        return format.lower()
+    found = detect_format(source)
+    if found == "jsonl":
+        from bandwright.files.logs.vw_json import looks_like_vw
+
+        return "vw-json" if looks_like_vw(source.head_text(1 << 20)) else found
+    if found in ("vw", "svmlight") or (found == "csv" and _has_bandit_labels(source)):
+        from bandwright.files.logs.vw_multi import looks_multi_line
+
+        return "vw-multi" if looks_multi_line(source.head_text()) else "vw"
+    return found
+
+
+def _has_bandit_labels(source: Source) -> bool:
+    label = r"(?m)^(ccb |slates |shared )[^|\n]*\||^[\w .:'+-]*\d:[-+\d.e]+:[\d.e-]+[^|\n,;]*\|"
+    return bool(re.search(label, source.head_text()))
+
+
+def open_log(given: Any, format: str | None, **options: Any) -> LogFile:
+    """Open a frame or files. The options are those of `Wanted`."""
+    if hasattr(type(given), "columns"):
+        return _tables(given, [], [], options)
+    sources = [Source(path) for path in files_of(given)]
+    formats = [log_format(source, format) for source in sources]
+    for source, found in zip(sources, formats, strict=True):
+        check_choice(source, "--decimal", options.get("decimal"), (".", ","))
+        check_choice(source, "--date-order", options.get("date_order"), ("dmy", "mdy"))
+        if found != formats[0] and not {found, formats[0]} <= set(TABLES):
+            raise source.error(f"this is {found}, but {sources[0].name} is {formats[0]}.")
+        if found != "xlsx":
+            refuse_options(source, found, sheet=options.get("sheet"))
+    if formats[0] in TABLES:
+        return _tables(None, sources, formats, options)
+    stray = {name: value is not None and value != () for name, value in options.items()}
+    refuse_options(sources[0], formats[0], **{k: v for k, v in stray.items() if k not in _SETTINGS})  # type: ignore[arg-type]
+    files = [_vw_log(source, formats[0]) for source in sources]
+    return files[0] if len(files) == 1 else _Several(files)
+
+
+def _tables(frame: Any, sources: list[Source], formats: list[str], options: Any) -> LogFile:
+    from bandwright.files.logs.roles import Wanted
+    from bandwright.files.logs.table import TableLog
+    from bandwright.files.tables.frames import open_frame
+    from bandwright.files.tables.readers import open_cells
+
+    wanted = Wanted(**options)
+    if not sources:
+        return TableLog([open_frame(frame, "The log", wanted.needs)], wanted, "The log")
+    expected = [wanted.action or "action"]
+    tables: list[Cells] = [
+        open_cells(source, format, expected=expected, sheet=wanted.sheet)
+        for source, format in zip(sources, formats, strict=True)
+    ]
+    if len(tables) > 1:
+        tables = [dataclasses.replace(cells, kept_bytes=0) for cells in tables]
+    return TableLog(tables, wanted, _name([source.name for source in sources]))
+
+
+def _vw_log(source: Source, format: str) -> LogFile:
+    if format == "vw-json":
+        from bandwright.files.logs.vw_json import JsonLines
+
+        return JsonLines(source)
+    from bandwright.files.logs.vw_multi import MultiLines
+    from bandwright.files.logs.vw_text import SingleLines
+
+    return MultiLines(source) if format == "vw-multi" else SingleLines(source)
+
+
+def _name(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+
+
+class _Several(LogFile):
+    costs = True
+
+    def __init__(self, files: list[LogFile]) -> None:
+        self._files, self.name, self.notes = files, _name([file.name for file in files]), []
+        self.layout, self.continuous = files[0].layout, files[0].continuous
+        self.skims = files[0].skims
+        for file in files:
+            if (file.layout, file.continuous) != (self.layout, self.continuous):
+                raise InputError(f"{file.name} holds another kind of decision than {self.name}.")
+
+    def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
+        for file in self._files:
+            yield from file.pieces(contexts=contexts)
+        self.notes = [f"{file.name}: {note}" for file in self._files for note in file.notes]

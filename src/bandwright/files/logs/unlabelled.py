@@ -1,0 +1,77 @@
+"""A file of contexts, for a policy to decide on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from bandwright.core.errors import listing
+from bandwright.files.formats import check_choice, refuse_options
+from bandwright.files.logs.contexts import Contexts
+from bandwright.files.logs.opening import TABLES, log_format
+from bandwright.files.source import Source
+from bandwright.files.tables.cells import folded
+
+Piece = tuple[Contexts, pl.DataFrame]  # the frame's first column only gives it a length
+
+
+def unlabelled_pieces(
+    path: str,
+    fields: Mapping[str, bool],
+    keep: Sequence[str],
+    notes: list[str],
+    *,
+    format: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+) -> Iterator[Piece]:
+    """The `fields`, of which some are marked as text, and the columns to `keep` as they are."""
+    source = Source(path)
+    check_choice(source, "--decimal", decimal, (".", ","))
+    check_choice(source, "--date-order", date_order, ("dmy", "mdy"))
+    if (format := log_format(source, format)) != "xlsx":
+        refuse_options(source, format, sheet=sheet)
+    if format == "vw":
+        refuse_options(source, format, keep=keep, decimal=decimal, date_order=date_order)
+        yield from _vw_lines(source)
+        return
+    if format not in TABLES:
+        raise source.error("give a table, or Vowpal Wabbit's text with one example on each line.")
+    from bandwright.files.tables.readers import open_cells
+    from bandwright.files.tables.survey import surveyed
+
+    cells = open_cells(source, format, expected=[*fields, *keep], sheet=sheet)
+    present = set(map(folded, cells.names.values()))
+    if missing := [name for name in fields if folded(name) not in present]:
+        raise source.error(f"the policy uses {listing(missing)}, but there is no such column.")
+    keys = [cells.find(name, "The policy's column") for name in fields]
+    kept = {name: cells.find(name, "--keep") for name in keep}
+    text = [key for key, is_text in zip(keys, fields.values(), strict=True) if is_text]
+    text = [key for key in text if not next(cells.batches(), pl.DataFrame({key: []}))[key].dtype.is_nested()]
+    survey = surveyed(cells, keys, text, decimal, date_order) if keys else None
+    notes += cells.notes + (survey.notes if survey else [])
+    for batch in cells.batches():
+        if contexts := survey and [survey.convert(batch)]:
+            contexts[0].columns = list(fields)
+        columns = {name: batch[key] for name, key in kept.items()}
+        yield contexts[0] if contexts else None, _frame(batch.height, columns)
+
+
+def _frame(rows: int, columns: dict[str, pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame({"\0": np.zeros(rows, bool)} | columns)
+
+
+def _vw_lines(source: Source) -> Iterator[Piece]:
+    from bandwright.files.logs.vw_lines import BODY, END, START, scan
+    from bandwright.files.sparse.parser import Block, FeatureParser
+    from bandwright.files.sparse.problems import NO_BAR
+
+    parser = FeatureParser(vw=True)
+    for buffer, size, offset in source.blocks():
+        scanned = scan(block := Block(source, np.frombuffer(buffer, np.uint8), size, offset))
+        starts, bodies, ends = scanned.places[:, [START, BODY, END]].T
+        if (bare := (starts < ends) & (bodies == ends)).any():
+            raise block.error(NO_BAR, starts[bare.argmax()])
+        if len(lines := np.flatnonzero(starts < ends)):
+            yield parser.parse(block, scanned.features_of(lines)), _frame(len(lines), {})

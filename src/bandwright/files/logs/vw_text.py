@@ -1,0 +1,106 @@
+"""Vowpal Wabbit's text logs with one example on each line: `--cb`, `--eval` and `--cats`."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from bandwright.core.arrays import Integers
+from bandwright.core.errors import InputError
+from bandwright.core.offers import Offers, padded_menus
+from bandwright.files.logs.events import Events, LogFile, first_fault, unlisted
+from bandwright.files.logs.examples import Malformed, listed_label, parsed_label, parsed_number
+from bandwright.files.logs.vw_lines import ACTION, BODY, END, LABEL_END, START, Scanned, scan
+from bandwright.files.source import Source, counted, shown
+from bandwright.files.sparse.parser import Block, FeatureParser
+
+EVERY_ACTION = ()
+_EVALUATED = re.compile(r"^\s*(\d+)\s+\1:[^\s:]+:", re.MULTILINE)
+
+
+def error_at(block: Block, problem: str, at: int) -> InputError:
+    return block.source.error(problem, block.source.line_at(block.offset + at))
+
+
+def left_out(count: int, noun: str) -> list[str]:
+    return [f"Left out {counted(count, noun)} with no label."] if count else []
+
+
+class SingleLines(LogFile):
+    costs = skims = True
+
+    def __init__(self, source: Source) -> None:
+        head = source.head_text()
+        self._source, self.name, self.notes = source, source.name, []
+        self.continuous = bool(re.match(r"\s*ca\s", head))
+        self._evaluated = bool(_EVALUATED.search(head))  # a line starts with some policy's action
+
+    def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
+        parser, unlabelled = FeatureParser(vw=True), 0
+        for buffer, size, offset in self._source.blocks():
+            block = Block(self._source, np.frombuffer(buffer, np.uint8), size, offset)
+            scanned = scan(block)
+            listed = self._read_other_labels(block, scanned)
+            lines = np.flatnonzero(~np.isnan(scanned.labels[:, ACTION]))
+            filled = np.count_nonzero(scanned.places[:, START] < scanned.places[:, END])
+            unlabelled += int(filled) - len(lines)
+            if not len(lines):
+                continue
+            actions, costs, chances = np.ascontiguousarray(scanned.labels[lines].T)
+            if fault := first_fault(chances, costs, densities=self.continuous):
+                raise error_at(block, fault[2], scanned.places[lines[fault[0]], START])
+            rows = parser.parse(block, scanned.features_of(lines)) if contexts else None
+            if self.continuous:
+                none = unlisted([], len(lines))
+                yield Events(rows, none, none.of_row, chances, 0.0 - costs, points=actions)
+            else:
+                offers, chosen = _offers(actions.astype(np.int64), lines, listed)
+                yield Events(rows, offers, chosen, np.minimum(chances, 1.0), 0.0 - costs)
+        self.notes = left_out(unlabelled, "line")
+        if self._evaluated:
+            self.notes.append("Ignored the action that starts each line, as VW's --eval has it.")
+
+    def _read_other_labels(self, block: Block, scanned: Scanned) -> dict[int, tuple[int, ...]]:
+        """Fill in the labels that are not plain, and return the actions that each line lists."""
+        places, labels = scanned
+        odd = np.isnan(labels[:, ACTION]) | (places[:, BODY] == places[:, END]) | self.continuous
+        listed = {}
+        for line in np.flatnonzero(odd & (places[:, START] < places[:, LABEL_END])).tolist():
+            start, label_end, body, end = places[line].tolist()
+            words = block.text[start:label_end].tobytes().decode(errors="replace").split() or [""]
+            try:
+                if body == end:
+                    raise Malformed(f"the line that starts with {shown(words[0])} has no '|'.")
+                if self.continuous:
+                    if words[0] != "ca" or len(words) > 2:
+                        raise Malformed("a continuous action's label is 'ca action:cost:density'.")
+                    if len(words) == 2:
+                        labels[line] = parsed_label(words[1], parsed_number)
+                    continue
+                if words[0] in ("shared", "ccb", "slates"):
+                    raise Malformed("this starts a multi-line example. Give --format vw-multi.")
+                label, actions = listed_label(words[self._evaluated :])
+            except Malformed as problem:
+                raise error_at(block, str(problem), start) from None
+            if label:
+                labels[line] = label
+                if len(actions) > 1:
+                    listed[line] = tuple(sorted(set(actions)))
+        return listed
+
+
+def _offers(
+    actions: Integers, lines: Integers, listed: dict[int, tuple[int, ...]]
+) -> tuple[Offers, Integers]:
+    """A line that lists several actions offered only those. Any other has an empty menu."""
+    ids = np.unique(np.concatenate([actions, *map(np.array, set(listed.values()))]))
+    offers, chosen = unlisted(ids.tolist(), len(lines)), np.searchsorted(ids, actions)
+    if not listed:
+        return offers, chosen
+    menus: dict[tuple[int, ...], int] = {}
+    for row, line in enumerate(lines.tolist()):
+        offers.of_row[row] = menus.setdefault(listed.get(line, EVERY_ACTION), len(menus))
+        if line in listed:
+            chosen[row] = listed[line].index(actions[row])
+    entries = [np.searchsorted(ids, menu).tolist() for menu in menus]
+    return offers._replace(menus=padded_menus(entries)), chosen

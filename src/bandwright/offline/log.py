@@ -1,0 +1,283 @@
+"""A log of past decisions, read in pieces so that its size does not matter."""
+
+import copy
+import dataclasses
+import numbers
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bandwright.core.arrays import Floats, Integers
+from bandwright.core.errors import InputError, listing
+from bandwright.core.offers import ABSENT, Offers, one_menu, padded_menus
+from bandwright.files.ahead import ahead
+from bandwright.files.logs.action_ids import in_order
+from bandwright.files.logs.contexts import as_dicts, size_of
+from bandwright.files.logs.events import RANKED, SLATES, Events, LogFile, joined_events
+from bandwright.offline import hashing
+from bandwright.offline.summary import COUNT, Summary, entries_of
+from bandwright.policy.actions import Action, Interval
+from bandwright.policy.policy import checked_seed
+
+if TYPE_CHECKING:
+    import polars as pl
+
+KEPT_BYTES = 192 << 20  # a smaller log is read only once
+PIECE_ROWS, PIECE_CELLS = 1 << 17, 1 << 21
+LOGGED, SCAVENGED, ESTIMATED = "logged", "scavenged", "estimated"
+
+
+class Log:
+    """What `read_log` returns. `len(log)` counts its decisions, with one for each slot of a slate.
+
+    `actions` lists the ids, `notes` says what was assumed in reading, and `probabilities` is
+    "logged", "scavenged" or "estimated". With `costs`, results are costs, and lower is better.
+    """
+
+    def __init__(
+        self,
+        file: LogFile,
+        actions: Iterable[Action] | Interval | None = None,
+        features: dict[Action, Any] | None = None,
+    ) -> None:
+        self.name, self.layout, self.costs = file.name, file.layout, file.costs
+        self.context, self.unused, self.probabilities = file.context, file.unused, LOGGED
+        self._file, self._steps = file, tuple[Callable[[Events], Events], ...]()
+        self._kept: list[Events] | None = None
+        self.notes: list[str] = []
+        self.interval = self._interval(actions) if file.continuous else None
+        if isinstance(actions, Interval) and not file.continuous:
+            raise InputError(
+                f"{self.name}: its actions are not continuous. Leave out the Interval."
+            )
+        self.summary = self._summed(self._raw(contexts=not file.skims))
+        self.notes = [*file.notes, *self.notes]
+        if not self.summary.rows:
+            raise InputError(
+                f"{self.name}: no decision has a label. {' '.join(file.notes)}".strip()
+            )
+        self._settle_actions(None if isinstance(actions, Interval) else actions, features)
+
+    def __len__(self) -> int:
+        return self.summary.rows
+
+    def __repr__(self) -> str:
+        return f"Log({self.name!r}, decisions={len(self):,}, actions={len(self.actions):,})"
+
+    def split(self, share: float = 0.5, *, seed: int = 0) -> tuple["Log", "Log"]:
+        """Two logs, drawn at random, of which the first has about this share of the decisions."""
+        if not (isinstance(share, numbers.Real) and 0 < share < 1):
+            raise InputError(f"share must lie between 0 and 1, not {share!r}.")
+        stream = hashing.SPLIT, checked_seed(seed), len(self._steps)
+
+        def part(first: bool) -> Log:
+            return self.changed(lambda e: e.where((self.luck(e, *stream) < share) == first))
+
+        return part(True), part(False)
+
+    def to_frame(self) -> "pl.DataFrame":
+        """The log in memory: action, probability, reward or cost, any slot, and the context."""
+        import polars as pl
+
+        events = joined_events(list(self.pieces()))
+        ids = np.fromiter(events.offers.ids, object)[entries_of(events)].tolist()
+        columns = {
+            "action": pl.Series(ids, strict=False) if events.points is None else events.points,
+            "probability": events.probabilities / (self.interval.width if self.interval else 1),
+            "cost" if self.costs else "reward": self.sign * events.rewards + 0.0,
+        }
+        if events.slots is not None:
+            columns["slot"] = events.slots
+        if isinstance(events.contexts, pl.DataFrame):
+            columns["context"] = events.contexts.to_struct()
+        elif events.contexts is not None:
+            rows = list(as_dicts(events.contexts, len(events)))
+            columns["context"] = pl.Series(rows, dtype=pl.Object)
+        return pl.DataFrame(columns)
+
+    @property
+    def sign(self) -> float:
+        """What turns a reward into the user's units."""
+        return -1.0 if self.costs else 1.0
+
+    @property
+    def counts(self) -> Floats:
+        """How often each action was taken."""
+        return self.tallies[:, COUNT]
+
+    @property
+    def tallies(self) -> Floats:
+        """The summary's sums, in the order of `actions`."""
+        return np.array([self.summary.tallies.get(a, np.zeros(4)) for a in self.actions])
+
+    def codes(self, offers: Offers) -> Integers:
+        """Each entry's place in `actions`."""
+        if offers.ids is self.actions:
+            return np.arange(len(self.actions))
+        return np.array([self._code[action] for action in offers.ids], np.int64)
+
+    def opens(self, events: Events) -> Integers | None:
+        """The rows that start a decision; None if they all do."""
+        linked = self.layout in SLATES and events.slots is not None
+        return np.flatnonzero(events.slots <= 0) if linked else None  # type: ignore[operator]
+
+    def luck(self, events: Events, *stream: int) -> Floats:
+        """A lasting random number for each row, which the slots of a slate share."""
+        return hashing.luck(self.first_rows(events), *stream)
+
+    def first_rows(self, events: Events) -> Integers:
+        """For each row, the number of the row that starts its decision."""
+        assert events.rows is not None
+        if self.layout not in SLATES or events.slots is None:
+            return events.rows
+        return events.rows - events.slots.clip(0)
+
+    def rows_for(self, rows: int, cells: int) -> int:
+        """How many rows fit within both limits. A cell is one action in one row."""
+        return min(rows, max(cells // (self.summary.width or len(self.actions)), 100))
+
+    def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
+        """The events in order, numbered, each with a menu. No piece is empty."""
+        seen = [0] * (len(self._steps) + 1)
+        for raw in self._raw(contexts=contexts or self.probabilities == ESTIMATED):
+            for events in self._cut(self._with_menus(raw)):
+                for at, step in enumerate((*self._steps, None)):
+                    rows = np.arange(seen[at], seen[at] + len(events))
+                    seen[at], events = seen[at] + len(rows), dataclasses.replace(events, rows=rows)
+                    events = step(events) if step and len(events) else events
+                if len(events):
+                    yield events
+
+    def sample(self, most: int, seed: int = 0) -> Events:
+        """The whole log, or about `most` of its rows at random."""
+        pieces = self.pieces()
+        if most < len(self):
+            share = most / len(self)
+            pieces = (e.where(self.luck(e, hashing.SAMPLE, seed) < share) for e in pieces)
+        return joined_events(list(pieces))
+
+    def changed(self, step: Callable[[Events], Events], probabilities: str | None = None) -> "Log":
+        """The log whose pieces are what `step` makes of these."""
+        log = copy.copy(self)
+        log._steps, log.notes = (*self._steps, step), list(self.notes)
+        log.probabilities = probabilities or self.probabilities
+        return log._summed_again()
+
+    def holding(self, pieces: list[Events]) -> "Log":
+        """A log of some of this one's events, which are already in memory."""
+        log = copy.copy(self)
+        log._steps, log._kept, log.notes = (), pieces, []
+        return log._summed_again()
+
+    def _summed_again(self) -> "Log":
+        listed, self.summary = self.summary.listed, self._summed(self.pieces(contexts=False))
+        self.summary.listed = listed
+        if not self.summary.rows:
+            raise InputError(f"{self.name}: there are too few decisions to split.")
+        return self
+
+    def _summed(self, pieces: Iterator[Events]) -> Summary:
+        summary = Summary()
+        for events in pieces:
+            summary.absorb(Summary.of(events, slates=self.layout in SLATES))
+        return summary
+
+    def _raw(self, *, contexts: bool) -> Iterator[Events]:
+        if self._kept is not None:
+            yield from self._kept
+            return
+        kept: list[Events] = []
+        size = 0 if contexts else KEPT_BYTES + 1
+        for events in ahead(self._file.pieces(contexts=contexts)):
+            events = self._binned(events, self.interval) if self.interval else events
+            size += size_of(events.contexts) + 32 * len(events) + 512 * len(events.offers.ids)
+            kept = [*kept, events] if size <= KEPT_BYTES else []
+            yield events
+        if size <= KEPT_BYTES:
+            self._kept = kept
+
+    def _interval(self, given: Any) -> Interval:
+        if isinstance(given, Interval):
+            return given
+        points = (events.points for events in self._file.pieces(contexts=False))
+        ends = [end for one in points if one is not None for end in (one.min(), one.max())]
+        if given is not None or not ends or not min(ends) < max(ends):
+            raise InputError(f"{self.name}: its actions are continuous. Give their Interval.")
+        interval = Interval(min(ends), max(ends))
+        self.notes.append(f"Took the actions to range from {interval.low:g} to {interval.high:g}.")
+        return interval
+
+    def _binned(self, events: Events, interval: Interval) -> Events:
+        """A bin is the action. With this probability, a policy's weight is a ratio of densities."""
+        points = events.points
+        assert points is not None
+        if (outside := points[~((points >= interval.low) & (points <= interval.high))]).size:
+            raise InputError(f"{self.name}: the action {outside[0]:g} lies outside {interval}.")
+        bins = (
+            ((points - interval.low) / interval.width).astype(np.int64).clip(0, interval.bins - 1)
+        )
+        offers = events.offers._replace(ids=list(range(interval.bins)))
+        chances = events.probabilities * interval.width
+        return dataclasses.replace(events, offers=offers, chosen=bins, probabilities=chances)
+
+    def _settle_actions(self, given: Any, features: dict[Action, Any] | None) -> None:
+        seen = {str(action): action for action in self.summary.tallies}
+        for what, named in (("actions", given), ("action_features", features)):
+            if named is None:
+                continue
+            if isinstance(named, str) or not isinstance(named, Iterable):
+                raise InputError(f"{what} must list ids, not {named!r:.80}.")
+            names = {str(action): action for action in named}
+            if missing := [seen[name] for name in seen if name not in names]:
+                raise InputError(f"{self.name} has {listing(missing)}, which {what} lacks.")
+            seen = names | seen
+        self.actions: list[Action] = in_order({*seen.values(), *self.summary.tallies})
+        self._code = {action: code for code, action in enumerate(self.actions)}
+        self._features = {str(action): one for action, one in (features or {}).items()}
+        if self.interval:
+            self._features = {str(bin): one for bin, one in self.interval.features().items()}
+        self._menu = one_menu(self.actions, 0, [self._features.get(str(a)) for a in self.actions])
+
+    def _with_menus(self, events: Events) -> Events:
+        """Where a file lists no eligible actions, all are, but for a slate's earlier picks."""
+        offers, chosen = events.offers, events.chosen
+        if len(offers.menus) and (offers.menus[:, 0] >= 0).all():
+            if not self._features:
+                return events
+            pairs = zip(offers.ids, offers.features, strict=True)
+            features = [{**(self._features.get(str(a)) or {}), **(own or {})} for a, own in pairs]
+            return dataclasses.replace(events, offers=offers._replace(features=features))  # type: ignore[arg-type]
+        codes, menus, of_row = self.codes(offers), self._menu.menus, offers.of_row
+        if len(offers.menus):
+            lists = [codes[menu[menu >= 0]] if menu[0] >= 0 else menus[0] for menu in offers.menus]
+            listed = offers.menus[of_row, 0] >= 0
+            menus, chosen = padded_menus(lists), np.where(listed, chosen, codes[chosen * ~listed])  # type: ignore[arg-type]
+        else:
+            chosen = codes[chosen]
+        offers = self._menu._replace(menus=menus, of_row=of_row)
+        events = dataclasses.replace(events, offers=offers, chosen=chosen)
+        return self._without_earlier_picks(events) if self.layout == RANKED else events
+
+    def _without_earlier_picks(self, events: Events) -> Events:
+        slots, entries = events.slots, events.chosen
+        assert slots is not None
+        rows, earlier = np.arange(len(events)), np.full((len(events), max(slots.max(), 1)), ABSENT)
+        for back in range(1, slots.max() + 1):
+            earlier[:, back - 1] = np.where(slots >= back, entries[(rows - back).clip(0)], ABSENT)
+        if (twice := (earlier == entries[:, None]).any(axis=1)).any():
+            action = events.offers.ids[entries[twice.argmax()]]
+            raise InputError(f"{self.name}: a slate holds {action!r} twice. Check --slot.")
+        chosen = entries - ((earlier >= 0) & (earlier < entries[:, None])).sum(axis=1)
+        return dataclasses.replace(events, offers=events.offers.without(earlier), chosen=chosen)
+
+    def _cut(self, events: Events) -> Iterator[Events]:
+        step = max(min(PIECE_ROWS, PIECE_CELLS // events.offers.width), 1)
+        if len(events) <= step:
+            yield events
+            return
+        cuts = np.arange(0, len(events), step)
+        if (opens := self.opens(events)) is not None:
+            cuts = np.unique(opens[np.searchsorted(opens, cuts, "right") - 1])
+        for first, last in zip(cuts, [*cuts[1:], len(events)], strict=True):
+            yield events.take(slice(first, last))

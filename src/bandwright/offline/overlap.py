@@ -1,0 +1,182 @@
+"""Tell whether a log holds rows that a policy was trained on, from a small sketch of those.
+
+Equal rows prove nothing, since a fresh log repeats any row that has few values. But in a fresh
+log the action is drawn anew, so the action that a context had in training cannot predict it. The
+sketch keeps that pairing for a sample of contexts, and for a sample of runs of rows.
+"""
+
+import base64
+import math
+from typing import Any
+
+import numpy as np
+
+from bandwright.core.arrays import SMALLEST_VALUE, Floats, Integers, Slots
+from bandwright.core.errors import PolicyFileError
+from bandwright.core.jit import routine
+from bandwright.core.streams import mix
+from bandwright.features.tables import Table
+from bandwright.files.logs.events import Events
+from bandwright.offline.hashing import Words, mixed, word_of
+from bandwright.offline.log import Log
+from bandwright.offline.policy_reader import PolicyReader
+from bandwright.offline.summary import COUNT, REWARD
+from bandwright.policy.policy import Policy
+
+VERSION, MOST_PAIRS, RUN = 1, 8192, 48
+SURE = 4.5  # standard deviations
+FEWEST_ROWS = 8  # in a log whose totals alone are taken as proof
+_ACTION = np.uint64((1 << 20) - 1)  # a pair's low bits; the rest are its key
+_BASE = 0x9E3779B97F4A7C15
+
+
+@routine
+def _hash_rows(
+    firsts: Integers,
+    lasts: Integers,
+    columns: Slots,
+    values: Floats,
+    slot_of: Slots,
+    known: int,
+    out: Words,
+) -> None:
+    for row in range(len(firsts)):
+        total = np.uint64(0)
+        for at in range(firsts[row], lasts[row]):
+            slot = slot_of[columns[at] if len(columns) else at - firsts[row]]
+            if slot < known and abs(values[at]) >= SMALLEST_VALUE:
+                bits = np.uint64(np.float32(values[at]).view(np.uint32))
+                total += mix(np.uint64(slot) << np.uint64(32) | bits)
+        out[row] = total
+
+
+def _pairs(reader: PolicyReader, events: Events, table: Table, known: int) -> tuple[Words, Words]:
+    """Each row's action under two keys: its context, and that with the rows just before it."""
+    contexts, at = np.empty(len(events), np.uint64), 0
+    for rows, chunk in reader.player.chunker.chunks(table, np.arange(len(events))):
+        _hash_rows(*chunk, known, contexts[at : (at := at + len(rows))])
+    words = np.array([word_of(action) for action in events.offers.ids], np.uint64) & _ACTION
+    actions = words[events.offers.entries(events.chosen)]
+    whole = mixed(
+        contexts + actions + events.rewards.astype("f").view(np.uint32) * np.uint64(_BASE)
+    )
+    up, down = (np.full(len(whole), b, np.uint64).cumprod() for b in (_BASE, pow(_BASE, -1, 2**64)))
+    sums = (whole * up).cumsum() - whole * up
+    sums[RUN:] = sums[RUN:] - sums[:-RUN]
+    return mixed(contexts) & ~_ACTION | actions, mixed(sums * down + contexts) & ~_ACTION | actions
+
+
+class Sketcher:
+    """Sees each piece of the training log. It keeps the pairs with the lowest keys."""
+
+    def __init__(self, reader: PolicyReader) -> None:
+        self._reader = reader
+        self._kept = [(np.zeros(0, np.uint64), np.zeros(0)) for _ in range(2)]
+        self._limits = [np.uint64(2**64 - 1)] * 2
+
+    def add(self, events: Events, table: Table) -> None:
+        for at, new in enumerate(_pairs(self._reader, events, table, 1 << 32)):
+            new, counts = np.unique(new[new < self._limits[at]], return_counts=True)
+            pairs, places = np.unique(np.append(self._kept[at][0], new), return_inverse=True)
+            totals = np.bincount(places, np.append(self._kept[at][1], counts))
+            if len(pairs) > MOST_PAIRS:
+                self._limits[at] = pairs[MOST_PAIRS] & ~_ACTION
+            low = pairs < self._limits[at]
+            self._kept[at] = pairs[low], totals[low]
+
+    def finish(self) -> dict[str, Any]:
+        """The sketch, in values that JSON can hold."""
+        log, player = self._reader.log, self._reader.policy._player
+        return {
+            "version": VERSION,
+            "rows": len(log),
+            "slots": player.encoder.vocabulary.size,
+            "totals": _totals(log),
+            "pairs": [_text(pairs.astype("<u8")) for pairs, _ in self._kept],
+            "counts": [_text(counts.astype("<f4")) for _, counts in self._kept],
+        }
+
+
+def _text(array: Any) -> str:
+    return base64.b64encode(array.tobytes()).decode()
+
+
+def _totals(log: Log) -> dict[str, list[float]]:
+    pairs = zip(log.actions, log.tallies[:, [COUNT, REWARD]].tolist(), strict=True)
+    return {str(action): sums for action, sums in pairs if sums[0]}
+
+
+class Overlap:
+    """Sees each piece of a log that a policy is evaluated on."""
+
+    def __init__(self, reader: PolicyReader) -> None:
+        self._reader = reader
+        try:
+            sketches = reader.policy._player.trained_on
+            self._tests = [_Test(one) for one in sketches if one["version"] == VERSION]
+            totals = [test.totals for test in self._tests]
+        except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
+            raise PolicyFileError("The policy's record of its training rows is unsound.") from error
+        own = _totals(reader.log)
+        self._same = len(reader.log) >= FEWEST_ROWS and any(
+            own.keys() == other.keys()
+            and np.allclose([own[a] for a in other], [*other.values()], 1e-9, 1e-12)
+            for other in (*totals, _learned(reader.policy))
+        )
+        self.unsketched = reader.policy.updates - sum(test.rows for test in self._tests)
+
+    def add(self, events: Events) -> None:
+        table = self._reader.table(events) if self._tests else None
+        for test in self._tests:
+            assert table is not None
+            test.add(_pairs(self._reader, events, table, test.slots), events.probabilities)
+
+    @property
+    def found(self) -> bool:
+        return self._same or any(test.found for test in self._tests)
+
+
+def _learned(policy: Policy) -> dict[str, list[float]]:
+    player = policy._player
+    tallies = player.engine.machine.tallies
+    known = (one for one in player.book.known.values() if one.slot < len(tallies))
+    return {str(one.id): tallies[one.slot].tolist() for one in known if tallies[one.slot, 0]}
+
+
+class _Test:
+    """Sums (the action's share of this key in training - its share overall) / p over the rows."""
+
+    def __init__(self, sketch: dict[str, Any]) -> None:
+        self.rows, self.slots = int(sketch["rows"]), int(sketch["slots"])
+        self.totals = {name: [float(s[0]), float(s[1])] for name, s in sketch["totals"].items()}
+        self._tables = []
+        for at in range(2):
+            pairs = np.frombuffer(base64.b64decode(sketch["pairs"][at]), "<u8")
+            counts = np.frombuffer(base64.b64decode(sketch["counts"][at]), "<f4")
+            keys, places = np.unique(pairs & ~_ACTION, return_inverse=True)
+            sizes = np.bincount(places, counts)
+            rare = (sizes == 1) | (at == 0)  # a run that repeats is a pattern, and no evidence
+            self._tables.append((keys[rare], pairs, counts / sizes[places]))
+        words = np.array([word_of(name) for name in self.totals], np.uint64) & _ACTION
+        self._actions, places = np.unique(words, return_inverse=True)
+        self._shares = np.bincount(places, [sums[0] / self.rows for sums in self.totals.values()])
+        self._sums = np.zeros((2, 2))
+
+    def add(self, found: tuple[Words, Words], probabilities: Floats) -> None:
+        for sums, new, (keys, pairs, shares) in zip(self._sums, found, self._tables, strict=True):
+            near = np.flatnonzero(new & ~_ACTION <= keys.max(initial=0))
+            met = near[_looked_up(keys, np.ones(len(keys)), new[near] & ~_ACTION) > 0]
+            usual = _looked_up(self._actions, self._shares, new[met] & _ACTION)
+            terms = (_looked_up(pairs, shares, new[met]) - usual) / probabilities[met]
+            sums += terms.sum(), terms @ terms
+
+    @property
+    def found(self) -> bool:
+        return any(total > SURE * math.sqrt(squares) + 1e-6 for total, squares in self._sums)
+
+
+def _looked_up(keys: Words, values: Floats, wanted: Words) -> Floats:
+    if not len(keys):
+        return np.zeros(len(wanted))
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[places] == wanted, values[places], 0.0)

@@ -1,0 +1,1 @@
+"""The reward model: a library of batch models of each action's reward, and their ensemble."""

@@ -1,0 +1,159 @@
+"""Reward models for doubly robust estimates. None predicts a row that it was fitted to."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bandwright.core.arrays import Floats, Integers
+from bandwright.core.errors import InputError
+from bandwright.core.parts import check_fit
+from bandwright.features.values import is_number
+from bandwright.files.logs.events import Events
+from bandwright.offline import hashing
+from bandwright.offline.log import Log
+from bandwright.offline.policy_reader import PolicyReader
+from bandwright.offline.rewards import library
+from bandwright.offline.rewards.design import Design
+from bandwright.offline.rewards.ensemble import check_model, members_for, one_thread, selected
+from bandwright.offline.rewards.members import Predictor
+from bandwright.offline.targets import Function, Tabled
+from bandwright.policy.policy import Policy
+from bandwright.reductions.base import REWARDS, Model
+
+MOST_ROWS, MOST_CELLS = 50_000, 4_000_000
+FINER = 4  # groups in each fold, for the recalibration
+STAGES = 4  # refits along the log of a logger that was learning
+SLOPE, SLOPE_ROWS, LEVEL_ROWS = 0.5, 30.0, 2.0  # the recalibration's prior, and its strength
+
+Weights = Callable[[Events], Sequence[Floats]]  # each policy's importance weights
+
+
+class RewardModel:
+    """For each policy, a reward for each row and position."""
+
+    notes: Sequence[str] = ()
+    members: Mapping[str, float] = {}
+
+    def predictions(self, events: Events) -> list[Floats]:
+        raise NotImplementedError
+
+
+def reward_model(
+    log: Log, given: Any, weights: Weights, policies: int, seed: int, seconds: float, learning: bool
+) -> RewardModel:
+    check_model(given)
+    if given is None or isinstance(given, str) or hasattr(given, "get_params"):
+        with one_thread():
+            return Crossed(log, given, weights, seed, seconds, learning)
+    return Given(log, given, policies)
+
+
+class Given(RewardModel):
+    """The user's own predictions, in the log's units, taken as they are."""
+
+    def __init__(self, log: Log, given: Any, policies: int) -> None:
+        self._log, self._policies = log, policies
+        self._predict: Callable[[Events], Floats]
+        if isinstance(given, Policy):
+            check_fit("model=", given.model, Model, (REWARDS,))
+            reader = PolicyReader(log, given.copy(), 0)
+            self._predict = lambda events: log.sign * reader.read(events)[1]
+        elif is_number(given):
+            self._predict = lambda events: np.full((len(events), events.offers.width), float(given))
+        elif callable(given) or isinstance(given, Mapping):
+            function = Function(log, given if callable(given) else lambda _: given)
+            self._predict = lambda events: _answered(function, events)
+        else:
+            table = Tabled(log, given, "predicted rewards")
+            self._predict = lambda events: table.placed(table.rows(events), events, np.nan)
+
+    def predictions(self, events: Events) -> list[Floats]:
+        if not np.isfinite(found := self._predict(events)).all():
+            raise InputError("model must give a finite number for every eligible action.")
+        return [self._log.sign * found] * self._policies
+
+
+def _answered(function: Function, events: Events) -> Floats:
+    rows = np.full((len(events), len(function.log.actions) + 1), np.nan)
+    for row, answer in zip(rows, function.answers(events), strict=True):
+        if not (isinstance(answer, Mapping) and all(map(is_number, answer.values()))):
+            raise InputError(f"model must give a dict of rewards by action, not {answer!r:.80}.")
+        row[[function.code(action) for action in answer]] = list(answer.values())
+    return function.by_position(rows, events.offers)
+
+
+class Crossed(RewardModel):
+    """An ensemble that is fitted to a sample of the log, and recalibrated for each policy.
+
+    Rows fall into groups. A group's predictions rest on other groups: all the others or, if the
+    logger was learning, only the earlier ones.
+    """
+
+    def __init__(
+        self, log: Log, model: Any, weights: Weights, seed: int, seconds: float, learning: bool
+    ) -> None:
+        self._log, self._seed, self._learning = log, seed, learning
+        sample = log.sample(log.rows_for(MOST_ROWS, MOST_CELLS), seed)
+        self._design, self._folds = Design(log, sample), 5 if len(sample) < 2000 else 3
+        rows, random = self._design.rows(sample), np.random.default_rng(seed)
+        folds, groups = self._random_groups(sample) % self._folds, self._groups(sample)
+        by_policy = weights(sample)
+        self._predictors: list[Predictor | None] = []
+        self._lines: list[list[Floats]] = []  # by group and policy
+        for stage in range(STAGES + 1) if learning else [self._folds * FINER]:
+            seen = groups < stage
+            if learning and seen.sum() < 2:
+                self._predictors.append(None)
+                self._lines.append([np.array([rows.y.mean(), 0.0])] * len(by_policy))
+                continue
+            members = members_for(model, rows[seen], library.QUICK)
+            ensemble = selected(members, rows[seen], folds[seen], self._folds, random, seconds)
+            if learning:
+                self._predictors.append(ensemble.refitted(rows[seen], random))
+            else:
+                self._predictors = list(map(ensemble.mix, ensemble.by_fold)) * FINER
+            for group in [stage] if learning else range(stage):
+                others = groups[seen] != group
+                known = ensemble.held_out[others], rows.y[seen][others]
+                self._lines.append([_line(*known, one[seen][others]) for one in by_policy])
+            self.members, self.notes = ensemble.weights, ensemble.notes
+
+    def _random_groups(self, events: Events) -> Integers:
+        luck = self._log.luck(events, hashing.FOLD, self._seed)
+        return (luck * self._folds * FINER).astype(np.int64)
+
+    def _groups(self, events: Events) -> Integers:
+        if not self._learning:
+            return self._random_groups(events)
+        starts = len(self._log) / 2.0 ** np.arange(STAGES, 0, -1)
+        return np.searchsorted(starts, self._log.first_rows(events), "right")
+
+    def predictions(self, events: Events) -> list[Floats]:
+        design, groups = self._design, self._groups(events)
+        rows, found = design.rows(events), np.zeros((len(events), events.offers.width))
+        folds = groups if self._learning else groups % self._folds
+        with one_thread():
+            for fold in np.unique(folds):
+                if predict := self._predictors[fold]:
+                    found[folds == fold] = predict(rows[folds == fold])
+        lines = np.array(self._lines)[groups].transpose(1, 2, 0)[..., None]
+        return [design.low + design.span * (a + b * found).clip(0, 1) for a, b in lines]
+
+
+def _line(guesses: Floats, rewards: Floats, weights: Floats) -> Floats:
+    """The level and slope that best turn guesses into rewards, for rows that count by w².
+
+    That is what they add to the estimate's variance (Farajtabar, Chow and Ghavamzadeh 2018).
+    """
+    if not weights.any():
+        return np.array([0.0, 1.0])
+    counts = (weights / weights.max()) ** 2
+    counts *= counts.sum() / (counts @ counts)  # so that they add up to their effective number
+    centre, total = np.average(guesses, weights=counts), counts.sum()
+    gaps = guesses - centre
+    spread = counts @ gaps**2
+    fitted = counts @ (gaps * (rewards - centre)) / spread if spread > 1e-12 * total else SLOPE
+    slope = np.clip((total * fitted + SLOPE_ROWS * SLOPE) / (total + SLOPE_ROWS), 0.0, 3.0)
+    level = (counts @ rewards + LEVEL_ROWS * centre) / (total + LEVEL_ROWS)
+    return np.array([level - slope * centre, slope])

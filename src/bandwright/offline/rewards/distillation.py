@@ -1,0 +1,189 @@
+"""Teach one small network to mimic the ensemble, so that it can be served and saved."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandwright.core.arrays import Floats, Integers, Singles
+from bandwright.learners.distilled import Distilled, Frozen
+from bandwright.learners.ensemble.calibration import log_odds, sigmoid
+from bandwright.offline.rewards.design import REACH, Columns, Design, Rows
+from bandwright.offline.rewards.graph import nearest
+from bandwright.offline.rewards.members import Predictor, Random
+from bandwright.offline.rewards.network import Network
+from bandwright.policy.player import Player
+
+MOST_ROWS, MOST_CELLS, COPIES = 30_000, 1_500_000, 12
+MOST_RAMPS, RAMPS = 384, 8  # in all, and for one number
+STEPS = 600, 3000
+CLOSE = 0.005  # of the gain over a random action, which the network may lose and stop early
+
+
+class Student:
+    """Its outputs are a score that all actions share, one for each head, and a slope for each
+    action feature. It can be fitted again, and then starts from where it was."""
+
+    def __init__(self, design: Design, random: Random) -> None:
+        self._design, columns = design, design.columns
+        self._columns, self._ends, self._gains = _inputs(columns)
+        self._outputs = 1 + design.heads + design.action_columns.dense
+        width = 256 if 4 < len(self._columns) <= 1024 else 64
+        self.part = Distilled(inputs=len(self._columns), width=width)
+        self._network = Network([len(self._columns), width, width // 2, self._outputs], random)
+        self._levels = np.zeros(len(design.head_of))  # by action
+        self._centres: Floats | None = None
+        self._link = 0.0, 1.0
+
+    def fit(self, teacher: Predictor, rows: Rows, random: Random) -> None:
+        design, rows = self._design, _with_neighbours(rows, random)
+        targets, offered = teacher(rows), rows.entries >= 0
+        sizes = offered.sum(axis=1, keepdims=True)
+        means = (targets * offered).sum(axis=1, keepdims=True) / sizes
+        spread = np.sqrt(np.mean(np.square(targets - means)[offered])) + 1e-9
+        first, inputs = self._centres is None, self._encoded(rows.raw)
+        if first and not design.binary:
+            self._link = float(means.mean()), float(spread + means.std())
+        targets = (targets - self._link[0]) / self._link[1]
+        self._set_levels(rows, targets, offered)
+        common = 1 - min(1.0, spread / (means.std() + 1e-9))  # what all actions share matters less
+        heads, codes = rows.heads, rows.codes[rows.entries]
+
+        def predicted(some: Any, outputs: Singles) -> NDArray[Any]:
+            scores = outputs[:, :1] + np.take_along_axis(outputs, 1 + heads[some], 1)
+            scores += self._levels[codes[some]]
+            if rows.z.shape[1]:
+                scores += (rows.z[rows.entries[some]] @ outputs[:, 1 + design.heads :, None])[
+                    ..., 0
+                ]
+            return sigmoid(scores) if design.binary else scores  # type: ignore[arg-type]
+
+        def gradient(some: Integers, outputs: Singles) -> NDArray[Any]:
+            errors = (predicted(some, outputs) - targets[some]) * offered[some]
+            errors -= common * errors.sum(axis=1, keepdims=True) / sizes[some] * offered[some]
+            cells = (np.arange(len(some))[:, None] * design.heads + heads[some]).ravel()
+            own = np.bincount(cells, errors.ravel(), len(some) * design.heads)
+            slopes = (errors[:, None, :] @ rows.z[rows.entries[some]])[:, 0]
+            return np.hstack(
+                [errors.sum(axis=1, keepdims=True), own.reshape(len(some), -1), slopes]
+            )
+
+        for steps in STEPS:
+            some = np.arange(min(len(rows), 4000))
+            scores = np.where(offered[some], predicted(some, self._network(inputs[some])), -np.inf)
+            if not np.ptp(np.where(offered, targets - self._exact(codes), 0)) > 1e-6:
+                self._network.layers[-1][:] = 0.0
+                return
+            if steps != STEPS[0] and _regret(scores, targets[some], offered[some]) < CLOSE:
+                return
+            rate = 0.004 if design.binary else 0.002
+            self._network.fit(inputs, gradient, random, steps=steps, rate=rate, decay=0.01)
+
+    def _exact(self, codes: Integers) -> Floats:
+        return sigmoid(self._levels[codes]) if self._design.binary else self._levels[codes]
+
+    def _set_levels(self, rows: Rows, targets: Floats, offered: Any) -> None:
+        codes, count = rows.codes[rows.entries][offered], len(self._levels)
+        sums, counts = (np.bincount(codes, one, count) for one in (targets[offered], None))
+        means = np.where(counts > 0, sums / counts.clip(1), targets[offered].mean())
+        self._levels = log_odds(means) if self._design.binary else means
+
+    def _encoded(self, raw: Any) -> Any:
+        """The network's inputs. Those of the dense columns are centred."""
+        from scipy.sparse import hstack
+
+        dense = int(np.searchsorted(self._columns, self._design.columns.dense))
+        low, high = self._ends.T
+        values = raw[:, : self._design.columns.dense].toarray()[:, self._columns[:dense]]
+        values = _ramped(values, low[:dense], high[:dense]) * self._gains[:dense]
+        if self._centres is None:
+            self._centres = np.append(values.mean(axis=0), np.zeros(len(low) - dense))
+        values = (values - self._centres[:dense]).astype(np.float32)
+        if dense == len(low):
+            return values
+        rest = (raw[:, self._columns[dense:]] * self._gains[dense:]).astype(np.float32)
+        return (
+            hstack([values, rest], format="csr")
+            if len(low) > 1024
+            else np.hstack([values, rest.toarray()])
+        )
+
+    def write(self, player: Player, network_of: Any) -> None:
+        """Put the network into a player that knows the log's features and actions."""
+        design, book, (first, second, last) = self._design, player.book, self._network.layers
+        actions = design.action_columns
+        slots = np.array([player.encoder.vocabulary.add(key) for key in design.columns.keys], int)
+        action_slots = [book.encoder.vocabulary.add(key) for key in actions.keys]
+        player.engine.fit(player.shape)
+        frozen: Frozen = network_of(player.engine.machine.model)
+        places = np.arange(len(slots))
+        for end, side in enumerate(("left", "right")):
+            frozen.spans[slots, end] = np.searchsorted(self._columns, places, side)  # type: ignore[call-overload]
+        frozen.ends[:], frozen.second[:] = self._ends, second
+        frozen.first[:-1] = first[:-1] * self._gains[:, None]
+        frozen.first[-1] = first[-1] - self._centres @ first[:-1]  # type: ignore[operator]
+        slopes, ends = last.T[1 + design.heads :] / actions.sizes[:, None], _wide_ends(actions)
+        frozen.action_ends[action_slots], frozen.by_feature[action_slots] = ends, slopes
+        own = last.T[1 + design.head_of].astype(float)
+        own[:, -1] += self._levels
+        at_zero = np.clip(0.0, *ends.T) - actions.centres
+        frozen.shared[:] = last.T[0] + own.mean(axis=0) + at_zero @ slopes
+        known = {str(action.id): action.slot for action in book.known.values()}
+        frozen.own[[known[str(action)] for action in design.log.actions]] = own - own.mean(axis=0)
+        origin, span = design.low + design.span * self._link[0], design.span * self._link[1]
+        frozen.link[:] = origin, span, design.binary
+
+
+def _ramped(values: Floats, low: Floats, high: Floats) -> Floats:
+    return values.clip(low, high) - np.clip(0.0, low, high)  # type: ignore[no-any-return]
+
+
+def _wide_ends(columns: Columns) -> Floats:
+    return columns.centres[:, None] + np.outer(columns.sizes, [-REACH, REACH])
+
+
+def _inputs(columns: Columns) -> tuple[Integers, Floats, Floats]:
+    """Each input's column, ends and gain: a wide ramp for each feature, and steps for a number."""
+    each = int(np.clip(MOST_RAMPS // max(columns.numeric.sum(), 1), 2, RAMPS))
+    found = []
+    for column, ends in enumerate(_wide_ends(columns)):
+        found.append((column, *ends, 1 / columns.sizes[column]))
+        knots = np.unique(columns.knots[column, np.linspace(0, 32, each + 1).round().astype(int)])
+        if columns.numeric[column] and len(knots) > 2:
+            found += [(column, a, b, 1 / (b - a)) for a, b in zip(knots, knots[1:], strict=False)]
+    for column in range(columns.dense, len(columns.keys)):
+        found.append((column, -(largest := columns.largest[column]), largest, 2 / largest))
+    table = np.array(found).reshape(-1, 4)
+    return table[:, 0].astype(np.int64), table[:, 1:3], table[:, 3]
+
+
+def _with_neighbours(rows: Rows, random: Random) -> Rows:
+    """The rows in random order, and made-up ones whose numbers lie toward a nearby row's."""
+    design, most = rows.design, min(MOST_ROWS, MOST_CELLS // rows.entries.shape[1])
+    numeric = np.flatnonzero(design.columns.numeric)
+    total = min(most, len(rows) * (COPIES if len(numeric) and len(rows) > 8 else 1))
+    order = random.permutation(len(rows))
+    if total <= len(rows):
+        return rows[order[:total]]
+    from scipy.sparse import csr_array
+
+    picks, pool = np.resize(order, total), order[:3000]
+    near = pool[nearest(rows.x, rows.x[pool], 8)[0][picks, random.integers(8, size=total)]]
+    values = rows.raw[:, numeric].toarray()
+    pull = random.uniform(0, 0.6, (total, 1)) + random.normal(0, 0.35, (total, len(numeric)))
+    moves = (values[near] - values[picks]) * pull * (np.arange(total) >= len(rows))[:, None]
+    spots = np.ones(len(numeric)), (np.arange(len(numeric)), numeric)
+    made = rows[picks]
+    raw = (
+        made.raw + csr_array(moves) @ csr_array(spots, (len(numeric), rows.raw.shape[1]))
+    ).tocsr()
+    x, ranked = design.views(raw)
+    return dataclasses.replace(made, x=x, ranked=ranked, raw=raw)
+
+
+def _regret(scores: Floats, targets: Floats, offered: Any) -> float:
+    best = np.where(offered, targets, -np.inf).max(axis=1)
+    usual = (targets * offered).sum(axis=1) / offered.sum(axis=1)
+    chosen = targets[np.arange(len(targets)), scores.argmax(axis=1)]
+    return float((best - chosen).sum() / max((best - usual).sum(), 1e-12))

@@ -1,0 +1,80 @@
+"""A member that spreads the evidence of each row to the rows near it."""
+
+import numpy as np
+
+from bandwright.core.arrays import Floats, Integers, Singles
+from bandwright.offline.rewards.design import Rows
+from bandwright.offline.rewards.members import (
+    Predictor,
+    Random,
+    View,
+    squared_distances,
+    thinned,
+    total_reward,
+)
+
+BLOCK, NEIGHBOURS, SWEEPS = 256, 10, 40
+
+
+def nearest(points: Singles, others: Singles, count: int) -> tuple[Integers, Singles]:
+    """Each point's nearest others, nearest first, and their squared distances."""
+    places, gaps = [], []
+    for first in range(0, len(points), BLOCK):
+        found = squared_distances(points[first : first + BLOCK], others)
+        near = np.argpartition(found, count - 1, axis=1)[:, :count]
+        near = np.take_along_axis(near, np.take_along_axis(found, near, 1).argsort(axis=1), 1)
+        places.append(near)
+        gaps.append(np.take_along_axis(found, near, 1))
+    return np.vstack(places), np.vstack(gaps)
+
+
+def _axes(x: Singles, heads: Integers, weights: Floats, count: int) -> Singles:
+    """Coordinates in which the rows that one action pays in are about equally spread every way."""
+    members = np.eye(count)[heads] * weights[:, None]
+    centres = members.T @ x / (members.sum(axis=0)[:, None] + 1e-9)
+    gaps = (x - centres[heads]) * np.sqrt(weights / weights.sum())[:, None]
+    sizes, axes = np.linalg.eigh(gaps.T @ gaps)
+    return (axes / np.sqrt(sizes + 0.2 * sizes.mean() + 1e-6)).astype(np.float32)  # type: ignore[no-any-return]
+
+
+def _closeness(gaps: Singles) -> Singles:
+    return np.exp(-4 * gaps / (gaps[:, -1:] + 1e-6))  # type: ignore[no-any-return]
+
+
+def propagation(rows: Rows, random: Random, view: View, most: int, stretch: bool) -> Predictor:
+    """Each row's belief about which action pays is its neighbours', given its own outcome.
+
+    Zhu, Ghahramani and Lafferty (2003), with outcomes in the place of labels.
+    """
+    from scipy.sparse import csr_array
+
+    total, size = min(total_reward(rows), 1.0), rows.design.heads
+    usual = np.bincount(rows.head, rows.y, size) + 0.5
+    usual /= usual.sum()
+    rows = thinned(rows, most, random)[0]
+    x, heads, count = view(rows), rows.head, min(NEIGHBOURS, len(rows) - 1)
+    axes = _axes(x, heads, rows.y + 1e-6, size) if stretch else np.eye(x.shape[1], dtype="f")
+    x = x @ axes
+    near, gaps = nearest(x, x, count + 1)
+    arrays = _closeness(gaps)[:, 1:].ravel(), near[:, 1:].ravel(), np.arange(len(x) + 1) * count
+    links = csr_array(arrays, (len(x), len(x)))
+    links = links + links.T
+    likelihood = np.where(np.eye(size, dtype=bool)[heads], rows.y[:, None], 1 - rows.y[:, None])
+    around, likelihood = usual, likelihood + 1e-3
+    for _ in range(SWEEPS):
+        beliefs = _shares(around * likelihood)
+        around = _shares(links @ beliefs + 0.002 * usual)
+        around *= usual / around.mean(axis=0)
+
+    def predict(new: Rows) -> Floats:
+        near, gaps = nearest(view(new) @ axes, x, count)
+        sums = sum(
+            one[:, None] * beliefs[at] for one, at in zip(_closeness(gaps).T, near.T, strict=True)
+        )
+        return total * new.by_position(_shares(np.asarray(sums)))
+
+    return predict
+
+
+def _shares(amounts: Floats) -> Floats:
+    return amounts / amounts.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]

@@ -1,0 +1,214 @@
+"""`train`."""
+
+import dataclasses
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bandwright.core.errors import InputError, listing, suggestion
+from bandwright.core.state import carry_over
+from bandwright.explorers.epsilon_greedy import EpsilonGreedy
+from bandwright.files.logs.events import Events, joined_events
+from bandwright.learners.distilled import Distilled
+from bandwright.offline import hashing
+from bandwright.offline.evaluation import check_seconds, evaluate
+from bandwright.offline.gaps import Gap, find_gaps, untried, write_gaps
+from bandwright.offline.log import Log
+from bandwright.offline.overlap import Sketcher
+from bandwright.offline.policy_reader import PolicyReader
+from bandwright.offline.reading import as_log
+from bandwright.offline.result import Evaluation
+from bandwright.policy import recipes
+from bandwright.policy.engine import Engine
+from bandwright.policy.player import Player
+from bandwright.policy.policy import Policy, checked_seed
+from bandwright.reductions.base import Model
+from bandwright.reductions.regression import Regression
+from bandwright.reductions.supported import Supported
+
+EXPLORER = EpsilonGreedy(0.02)
+MOST_HELD, FEWEST_HELD = 50_000, 5
+MOST_FITTED, MOST_CELLS = 200_000, 8_000_000
+
+
+class TrainedPolicy(Policy):
+    """A Policy, with what `train` found out. Neither a copy nor a saved file keeps that."""
+
+    evaluation: Evaluation | None = None
+    """Its value and its lift over the logging policy, on rows that it had not learned."""
+    ensemble: Mapping[str, float] = {}
+    """The weight of each member of the ensemble that it mimics."""
+    notes: tuple[str, ...] = ()
+
+
+def train(
+    log: Any,
+    policy: Any = None,
+    *,
+    model: Any = None,
+    holdout: float = 0.2,
+    refit: bool = True,
+    seconds: float = 120.0,
+    seed: int | None = None,
+) -> TrainedPolicy:
+    """Learn a policy from a log. It can be saved and served, and it goes on learning.
+
+    By default it mimics an ensemble of reward models, whose members are tried for at most about
+    `seconds`; `model` may instead be "linear" or a scikit-learn estimator. Or `policy` is any
+    Policy, model or recipe, of which a copy learns the rows as if it had made the decisions.
+
+    The share `holdout` of the rows is set aside to measure `evaluation`. With `refit` the policy
+    then learns those too, so what was measured is the policy as it stood just before.
+
+    >>> import polars as pl
+    >>> frame = pl.DataFrame({"action": ["a", "b"] * 200, "reward": [1, 0] * 200})
+    >>> policy = train(read_log(frame, probability=0.5), recipes.linear(), seed=1)
+    >>> policy.decide().action, policy.evaluation.verdict
+    ('a', 'better')
+    """
+    log, given = as_log(log), seed
+    seed = checked_seed(seed)
+    _check(log, policy, model, holdout)
+    check_seconds(seconds)
+    start = _starting_policy(log, policy, given)
+    gaps = [] if start.updates else find_gaps(log, seed)
+    missing = [] if start.updates else untried(log, [*log.actions, *start._player.book.known])
+    guarded = bool(gaps or missing)
+    if guarded:
+        start = _with_model(start, Supported(start.model, sum(gap.terms for gap in gaps)))
+    course = _Course(log, start, holdout, seed, keep=policy is None)
+    teacher = None
+    if policy is None:
+        from bandwright.offline.teaching import Teacher
+
+        teacher = Teacher(log, course.fitted, model, seconds, seed)
+
+    def finished() -> Policy:
+        result = course.policy if teacher is None else teacher.pupil(course.policy, _with_model)
+        if guarded:
+            write_gaps(result._player, log, gaps)
+        return result
+
+    result, evaluation = finished(), None
+    if course.held:
+        evaluation = _held_out(log.holding(course.held), result, scored=bool(teacher), refit=refit)
+        if refit:
+            course.learn_held()
+            if teacher:
+                teacher.refit(course.fitted)
+            result = finished()
+    result._player.trained_on.append(course.sketcher.finish())
+    trained = TrainedPolicy._around(result._player)
+    assert isinstance(trained, TrainedPolicy)
+    trained.evaluation, trained.ensemble = evaluation, teacher.weights if teacher else {}
+    trained.notes = (
+        *log.notes,
+        *_notes(log, start, gaps, missing),
+        *(teacher.notes if teacher else ()),
+    )
+    return trained
+
+
+def _check(log: Log, policy: Any, model: Any, holdout: Any) -> None:
+    if not (isinstance(holdout, numbers.Real) and 0 <= float(holdout) <= 0.9):
+        raise InputError(f"holdout must be a share from 0 to 0.9, not {holdout!r:.80}.")
+    if policy is not None and model is not None:
+        raise InputError("A policy has its own model. Give --policy or --model, and not both.")
+    if not (model is None or isinstance(model, str) or hasattr(model, "get_params")):
+        raise InputError(f"model must be a name or a scikit-learn estimator, not {model!r:.80}.")
+    if log.unused:
+        raise InputError(
+            f"{log.name}: say which of {listing(log.unused, 30)} were known before the decision, "
+            "with --context. For none, give an empty one."
+        )
+
+
+def _starting_policy(log: Log, given: Any, seed: int | None) -> Policy:
+    if given is None:
+        return Policy(Regression(Distilled()), EXPLORER, seed=seed)
+    if isinstance(given, str):
+        if given not in recipes.__all__:
+            raise InputError(f"There is no recipe {given!r}. {suggestion(given, recipes.__all__)}")
+        given = getattr(recipes, given)
+    if any(given is getattr(recipes, name) for name in recipes.__all__):
+        return given(seed=seed)  # type: ignore[no-any-return]
+    if isinstance(given, Model):
+        return Policy(given, seed=seed)
+    if not isinstance(given, Policy):
+        raise InputError(f"policy must be a Policy, a model or a recipe, not {given!r:.80}.")
+    return given.copy(seed=seed)
+
+
+def _with_model(policy: Policy, model: Model) -> Policy:
+    """A policy that knows and has counted the same, with a model that has learned nothing."""
+    player: Player = policy._player.copy()
+    old, engine = player.engine, Engine(model, policy.explorer, 0)
+    engine.fit(old.shape)
+    engine.adopt(carry_over(old.machine._replace(model=()), engine.machine))
+    player.engine = engine
+    return Policy._around(player)
+
+
+class _Course:
+    """One pass over the log. The policy learns each piece in random order, but for held-out rows."""
+
+    def __init__(self, log: Log, policy: Policy, holdout: float, seed: int, *, keep: bool) -> None:
+        self.policy, self._reader = policy, PolicyReader(log, policy, seed)
+        self.sketcher, self._random = Sketcher(self._reader), np.random.default_rng(seed)
+        self._seed, self._kept = seed, list[Events]()
+        self._share = keep * log.rows_for(MOST_FITTED, MOST_CELLS) / len(log)
+        self.held: list[Events] = []
+        holdout = min(holdout, MOST_HELD / len(log))
+        holdout *= holdout * log.summary.decisions >= FEWEST_HELD
+        for events in log.pieces():
+            held = log.luck(events, hashing.HOLDOUT, seed) < holdout
+            if held.any():
+                self.held.append(events.where(held))
+            self._learn(events, np.flatnonzero(~held), sketch=True)
+
+    def learn_held(self) -> None:
+        events = joined_events(self.held)
+        self._learn(events, np.arange(len(events)), sketch=False)
+
+    @property
+    def fitted(self) -> Events:
+        """A sample of the rows that it has learned."""
+        return joined_events(self._kept)
+
+    def _learn(self, events: Events, rows: Any, *, sketch: bool) -> None:
+        reader = self._reader
+        table, done = reader.table(events), (events.chosen, events.probabilities, events.rewards)
+        reader.player.learn(table, reader.offers(events), done, self._random.permutation(rows))
+        if sketch:
+            self.sketcher.add(events, table)
+        if self._share:
+            sampled = reader.log.luck(events, hashing.SAMPLE, self._seed)[rows] < self._share
+            self._kept.append(events.take(rows[sampled]))
+
+
+def _held_out(held: Log, policy: Policy, *, scored: bool, refit: bool) -> Evaluation:
+    """The policy's own estimates serve as the reward model, where they are an ensemble's."""
+    unseen = policy.copy()
+    unseen._player.trained_on = []
+    options = {"model": unseen} if scored else {"estimator": "snips"}
+    found = evaluate(held, unseen, **options)  # type: ignore[arg-type]
+    notes = [note for note in found.notes if "outside train" not in note]
+    then = " It then learned those too." * refit
+    notes.insert(0, f"Measured on {len(held):,} held-out rows that it had not learned.{then}")
+    return dataclasses.replace(found, policy="the trained policy", notes=notes)
+
+
+def _notes(log: Log, policy: Policy, gaps: list[Gap], missing: list[str]) -> list[str]:
+    notes = []
+    if missing:
+        notes.append(
+            f"The log never took {listing(dict.fromkeys(missing))}, so those are only explored."
+        )
+    if gaps:
+        names = listing(dict.fromkeys(gap.action for gap in gaps))
+        notes.append(f"In some contexts the log never took {names}; there those are only explored.")
+    if policy._player.book.refusal and any(next(log.pieces()).offers.features):
+        notes.append(f"Left out the actions' features: {policy._player.book.refusal}")
+    return notes

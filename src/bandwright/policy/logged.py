@@ -1,0 +1,93 @@
+"""Read, learn or replay rows that were decided elsewhere, in the same loop as any other round."""
+
+import numpy as np
+
+from bandwright.core.arrays import Floats, Integers
+from bandwright.core.errors import InputError
+from bandwright.core.offers import Offers
+from bandwright.features.chunks import Chunker, longest_row, wild_value
+from bandwright.features.records import NEEDS_CARE
+from bandwright.features.tables import Table
+from bandwright.policy import loop
+from bandwright.policy.actions import Known, Menu
+from bandwright.policy.engine import NO_BATCH, NO_LOG
+from bandwright.policy.loop import Batch, Logged
+from bandwright.policy.player import Player
+
+Done = tuple[Integers, Floats, Floats]  # by row: the position chosen, its probability, its reward
+
+
+class LogPlayer:
+    """Plays with a player that no other thread is using. It comes to know all that it is shown."""
+
+    def __init__(self, player: Player) -> None:
+        self.player = player
+        self.chunker = Chunker(player.encoder.vocabulary)
+
+    def read(self, table: Table, offers: Offers) -> tuple[Floats, Floats]:
+        """Each position's probability and score in each row, were that row the next decision."""
+        logged, places = self._menus(offers)
+        chances, scores = np.zeros((2, len(table), offers.width))
+        logged = logged._replace(chances=chances, scores=scores)
+        self._run(table, np.arange(len(table)), np.zeros((4, len(table))), logged, 0)
+        if (places == np.arange(offers.width)).all():
+            return chances, scores
+        places = places[offers.of_row]
+        return np.take_along_axis(chances, places, 1), np.take_along_axis(scores, places, 1)
+
+    def learn(self, table: Table, offers: Offers, done: Done, order: Integers) -> None:
+        """Learn the rows in `order`, as if it had made those decisions."""
+        self._meet(table, offers, done, order, loop.LEARN)
+
+    def replay(self, table: Table, offers: Offers, done: Done, order: Integers) -> Integers:
+        """Decide on the rows in `order`. Learn, and return, those on which the log agrees."""
+        results = self._meet(table, offers, done, order, loop.DECIDE | loop.LEARN)
+        return np.flatnonzero(results[3])
+
+    def _meet(self, table: Table, offers: Offers, done: Done, order: Integers, task: int) -> Floats:
+        player, (chosen, probabilities, rewards) = self.player, done
+        if player.needs_labels:
+            raise InputError(f"{player.engine.model!r} needs labels, which a log does not have.")
+        for reward in (rewards.min(), rewards.max()) if len(rewards) else ():
+            if not player.low <= reward <= player.high:
+                raise InputError(
+                    f"The log has a reward of {reward:g}, but {player.range_in_words()}"
+                )
+        logged, places = self._menus(offers)
+        results = np.zeros((4, len(table)))
+        results[:3] = places[offers.of_row, chosen], np.minimum(probabilities, 1.0), rewards
+        self._run(table, order, results, logged, task)
+        return results
+
+    def _menus(self, offers: Offers) -> tuple[Logged, Integers]:
+        """The menus' messages, and where each position lies in a menu that is ordered by slot."""
+        known = self._known(offers)
+        slots = np.array([*(action.slot for action in known), np.iinfo(np.int64).max])
+        places = slots[offers.menus].argsort(axis=1, kind="stable").argsort(axis=1)
+        messages = [
+            Menu(known[entry] for entry in menu if entry >= 0).message
+            for menu in offers.menus.tolist()
+        ]
+        bounds = np.cumsum([0, *(len(message) >> 3 for message in messages)])
+        numbers = np.frombuffer(bytearray().join(messages), np.float64)
+        menus = np.ascontiguousarray(offers.of_row, np.int64)
+        return NO_LOG._replace(messages=numbers, bounds=bounds, menus=menus), places
+
+    def _known(self, offers: Offers) -> list[Known]:
+        book, known = self.player.book, []
+        for action, features in zip(offers.ids, offers.features, strict=True):
+            plain = features is None or book.refusal
+            if not (plain and action in book.known):
+                book.menu(book.check([action] if plain else {action: features}), register=True)
+            known.append(book.known[action])
+        return known
+
+    def _run(self, table: Table, order: Integers, results: Floats, log: Logged, task: int) -> None:
+        player, engine = self.player, self.player.engine
+        engine.make_room(max(longest_row(table) + 1, int(np.diff(log.bounds).max(initial=0))))
+        for rows, chunk in self.chunker.chunks(table, order):
+            engine.fit(player.shape)
+            engine.offer = None
+            batch = Batch(chunk, rows, NO_BATCH.right, NO_BATCH.payoffs, results, log)
+            if (code := engine.run(batch, task | loop.LOGGED)) < 0:
+                raise wild_value(table, rows, chunk) if code == NEEDS_CARE else player.fault(code)
