@@ -1,5 +1,7 @@
 """Contextual bandits, assembled from small parts and run at compiled speed."""
 
+from typing import TYPE_CHECKING
+
 from bandwright.core.errors import (
     AssemblyError,
     BandwrightError,
@@ -53,6 +55,12 @@ from bandwright.simulation.compare_file import compare_file
 from bandwright.simulation.comparison import Comparison
 from bandwright.simulation.run import Run, simulate
 
+if TYPE_CHECKING:
+    from bandwright.learners.ensemble.estimators import (
+        EnsembleSelectionClassifier,
+        EnsembleSelectionRegressor,
+    )
+
 __all__ = [
     "AnytimeLift",
     "AssemblyError",
@@ -65,6 +73,8 @@ __all__ = [
     "Decision",
     "Distilled",
     "DoublyRobust",
+    "EnsembleSelectionClassifier",
+    "EnsembleSelectionRegressor",
     "EpochGreedy",
     "EpsilonGreedy",
     "Evaluation",
@@ -112,3 +122,12 @@ __all__ = [
     "train",
     "write_report",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """The scikit-learn estimators are imported on first use, since that library is slow to load."""
+    if name not in ("EnsembleSelectionClassifier", "EnsembleSelectionRegressor"):
+        raise AttributeError(f"module 'bandwright' has no attribute {name!r}")
+    from bandwright.learners.ensemble import estimators
+
+    return getattr(estimators, name)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bandwright.cli import inspect, simulate
+from bandwright.cli import evaluate, inspect, predict, simulate, train
 from bandwright.cli.failures import guarded
 from bandwright.cli.terminal import announcing_compilation
 
@@ -18,6 +18,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(simulate.simulate)
+app.command()(train.train)
+app.command()(evaluate.evaluate)
+app.command()(predict.predict)
 app.command()(inspect.inspect)
 
 

@@ -13,7 +13,7 @@ from bandwright.core.errors import InputError, listing
 from bandwright.offline import evaluation
 from bandwright.offline.log import Log
 from bandwright.offline.policy_reader import known_fields
-from bandwright.offline.targets import UNIFORMLY
+from bandwright.offline.targets import Uniform
 from bandwright.policy.policy import Policy
 from bandwright.report import write_report
 
@@ -34,7 +34,7 @@ def evaluate(
         str | None, option("NAME", "dr (the default), shrinkage, direct, snips, ips or replay.")
     ] = None,
     model: Annotated[
-        str | None, option("NAME", "The reward model: ensemble (the default) or linear.")
+        str | None, option("NAME", "The reward model: ensemble (the default), linear or means.")
     ] = None,
     level: Annotated[float, option("SHARE", "Of the intervals. Default: 0.95.")] = 0.95,
     reward_range: Annotated[
@@ -99,7 +99,7 @@ def _meant(name: str, text: str, log: Log, seed: int, learns: bool) -> Any:
     if not learns and (action != text or action in map(str, log.actions)):
         return action
     if text == UNIFORM:
-        return UNIFORMLY
+        return Uniform
     if learns:
         fresh: Policy = policies.resolve(text).copy(seed=seed)
         return fresh

@@ -47,7 +47,9 @@ class LogOptions:
     ] = None
     estimate_probabilities: Annotated[
         str | None,
-        option("METHOD", "If none were logged: scavenge if the logger ignored the context, or model."),
+        option(
+            "METHOD", "If none were logged: scavenge if the logger ignored the context, or model."
+        ),
     ] = None
     actions: Annotated[
         str | None,
@@ -62,9 +64,9 @@ class LogOptions:
     missing_reward: Annotated[
         float | None, option("NUMBER", "What an empty reward or cost stands for.")
     ] = None
-    insist: Annotated[
-        list[str] | None, _column("Keep a column that was refused. Repeatable.")
-    ] = None
+    insist: Annotated[list[str] | None, _column("Keep a column that was refused. Repeatable.")] = (
+        None
+    )
     text: Text = None
     format: Annotated[str | None, option("NAME", f"One of {', '.join(LOG_FORMATS)}.")] = None
     decimal: Decimal = None
@@ -127,7 +129,9 @@ def _actions(text: str) -> Any:
     names = [name.strip() for name in _split(text)]
     if not all(names):
         raise InputError(f"--actions {text!r} has an empty id.")
-    return list(map(int, names)) if all(re.fullmatch(r"0|-?[1-9][0-9]*", n) for n in names) else names
+    return (
+        list(map(int, names)) if all(re.fullmatch(r"0|-?[1-9][0-9]*", n) for n in names) else names
+    )
 
 
 def show(result: Evaluation) -> None:

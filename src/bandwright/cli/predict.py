@@ -31,7 +31,9 @@ def predict(
     policy: Annotated[str, option("PATH", "A saved policy.")],
     output: Annotated[
         str | None,
-        option("PATH", f"A file ending in {', '.join(KINDS)}. Default: print CSV.", "--output", "-o"),
+        option(
+            "PATH", f"A file ending in {', '.join(KINDS)}. Default: print CSV.", "--output", "-o"
+        ),
     ] = None,
     keep: Annotated[
         list[str] | None, option("COLUMN", "Copy it to the result, such as an id. Repeatable.")
@@ -58,7 +60,13 @@ def predict(
     notes: list[str] = []
     reading = {"format": format, "decimal": decimal, "date_order": date_order, "sheet": sheet}
     frames = predictions(
-        load(policy), file, explore=explore, seed=checked_seed(seed), keep=keep or (), notes=notes, **reading
+        load(policy),
+        file,
+        explore=explore,
+        seed=checked_seed(seed),
+        keep=keep or (),
+        notes=notes,
+        **reading,
     )
     if output is None:
         sys.stdout.flush()

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bandwright.cli import policies, terminal
+from bandwright.cli.options import DateOrder, Decimal, Json, Seed, Sheet, Text, option
 from bandwright.cli.outputs import check_output
 from bandwright.core.errors import InputError, listing
 from bandwright.files import FORMATS, LabelledFile, open_labelled
@@ -22,19 +23,15 @@ from bandwright.simulation.reading import DEFAULT_MEMORY
 USUAL_POLICIES = "default", "linear", "squarecb", "banditron", "offset_tree_perceptron"
 
 
-def _option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
-    return Option(*names, metavar=metavar, help=help, show_default=False, **limits)
-
-
 def simulate(
     data: Annotated[
         str, Argument(metavar="FILE", help=f"A labelled file, or {', '.join(datasets.NAMES)}.")
     ],
     label: Annotated[
-        str | None, _option("COLUMN", "The right answers. Default: the column named label.")
+        str | None, option("COLUMN", "The right answers. Default: the column named label.")
     ] = None,
     policy: Annotated[
-        list[str] | None, _option("TEXT", f"{policies.HELP} Repeat it to compare several.")
+        list[str] | None, option("TEXT", f"{policies.HELP} Repeat it to compare several.")
     ] = None,
     baseline: Annotated[
         bool | None,
@@ -44,29 +41,29 @@ def simulate(
     ] = None,
     shuffles: Annotated[
         int | None,
-        _option(
+        option(
             "N",
             "Passes over the rows. Default: 10, down to 1 for big data.",
             min=1,
             max=MOST_SHUFFLES,
         ),
     ] = None,
-    seed: Annotated[int, _option("N", "Settles every random choice. Default: 0.")] = 0,
+    seed: Seed = 0,
     rounds: Annotated[
-        int | None, _option("N", "Rounds in a pass. Default: all rows.", min=1)
+        int | None, option("N", "Rounds in a pass. Default: all rows.", min=1)
     ] = None,
     in_order: Annotated[bool, Option("--in-order", help="Keep the rows' order.")] = False,
     memory: Annotated[
-        int, _option("MB", f"Stream rows that take more. Default: {DEFAULT_MEMORY}.", min=0)
+        int, option("MB", f"Stream rows that take more. Default: {DEFAULT_MEMORY}.", min=0)
     ] = DEFAULT_MEMORY,
-    json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
-    report: Annotated[str | None, _option("PATH", "Write learning curves to an HTML file.")] = None,
-    ignore: Annotated[list[str] | None, _option("COLUMN", "Leave it out. Repeatable.")] = None,
-    text: Annotated[list[str] | None, _option("COLUMN", "Keep it as text. Repeatable.")] = None,
-    format: Annotated[str | None, _option("NAME", f"One of {', '.join(FORMATS)}.")] = None,
-    decimal: Annotated[str | None, _option("MARK", "The decimal mark: '.' or ','.")] = None,
-    date_order: Annotated[str | None, _option("ORDER", "dmy or mdy.")] = None,
-    sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
+    json: Json = False,
+    report: Annotated[str | None, option("PATH", "Write learning curves to an HTML file.")] = None,
+    ignore: Annotated[list[str] | None, option("COLUMN", "Leave it out. Repeatable.")] = None,
+    text: Text = None,
+    format: Annotated[str | None, option("NAME", f"One of {', '.join(FORMATS)}.")] = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
 ) -> None:
     """Compare policies on labelled rows, telling each only whether its own choice was right."""
     checked_seed(seed)

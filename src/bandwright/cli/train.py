@@ -25,7 +25,7 @@ def train(
         option("TEXT", f"{policies.HELP} Default: mimic an ensemble of reward models."),
     ] = None,
     model: Annotated[
-        str | None, option("NAME", "Without --policy: ensemble (the default) or linear.")
+        str | None, option("NAME", "Without --policy: ensemble (the default), linear or means.")
     ] = None,
     holdout: Annotated[
         float, option("SHARE", "Of the rows, to measure the value on. Default: 0.2.")
@@ -47,7 +47,7 @@ def train(
             raise InputError("--report and --output are the same file. Choose another path.")
         if not holdout:
             raise InputError("--report shows the held-out rows, so --holdout cannot be 0.")
-    log = reading.read(known_fields(start) if start else {}, start and start._player.interval)
+    log = reading.read(known_fields(start), start._player.interval) if start else reading.read({})
     trained = training.train(
         log, start, model=model, holdout=holdout, refit=refit, seconds=seconds, seed=seed
     )

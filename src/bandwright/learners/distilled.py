@@ -58,7 +58,10 @@ class DistilledState(NamedTuple):
         agreement = self.trust[AGREEMENT] - DOUBT * math.sqrt(self.trust[NOISE])
         share = min(agreement / self.trust[SQUARES], 1.0) if agreement > 0.0 else 0.0
         for position in range(len(outlook.scores)):
-            frozen, correction = self.scratch_numbers[:2, position]
+            frozen, correction = (
+                self.scratch_numbers[0, position],
+                self.scratch_numbers[1, position],
+            )
             outlook.scores[position] = frozen + share * correction
 
     def regress(
@@ -83,7 +86,7 @@ class DistilledState(NamedTuple):
 
 @inline
 def _ramp(value: float, ends: Floats) -> float:
-    return min(max(value, ends[0]), ends[1]) - min(max(0.0, ends[0]), ends[1])  # type: ignore[no-any-return]
+    return min(max(value, ends[0]), ends[1]) - min(max(0.0, ends[0]), ends[1])
 
 
 @inline
@@ -99,7 +102,7 @@ def _output(hidden: Singles, weights: Singles) -> float:
     even, odd = np.float64(weights[len(hidden)]), 0.0
     for i in range(0, len(hidden), 2):
         even, odd = even + hidden[i] * weights[i], odd + hidden[i + 1] * weights[i + 1]
-    return even + odd  # type: ignore[return-value]
+    return even + odd
 
 
 @kernel
@@ -127,8 +130,8 @@ def _consult(state: DistilledState, round: Round) -> None:
         score = shared + _output(hidden, network.own[offer.actions[position]])
         for entry in range(offer.raw_starts[position], offer.raw_starts[position + 1]):
             slot = offer.raw_slots[entry]
-            if amount := _ramp(offer.raw_values[entry], network.action_ends[slot]):
-                score += amount * _output(hidden, network.by_feature[slot])
+            amount = _ramp(offer.raw_values[entry], network.action_ends[slot])
+            score += amount * _output(hidden, network.by_feature[slot])
         score = 1.0 / (1.0 + math.exp(-score)) if network.link[LOGISTIC] else score
         room[0, position] = network.link[ORIGIN] + network.link[SPAN] * score
     inner = Outlook(

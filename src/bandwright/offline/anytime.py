@@ -36,8 +36,9 @@ class AnytimeLift:
 
     The chance that `interval` ever misses is at most 1 - `level`, however often it is read, even
     if the logger learns and the value drifts. A weight is a policy's probability of the logged
-    action over the logger's, so the logger's own is 1. If no weight can exceed `largest_weight`, and the logger gives every
-    action a chance, say so: the interval is then much narrower for rare rewards.
+    action over the logger's, so the logger's own is 1. If no weight can exceed `largest_weight`,
+    and the logger gives every action a chance, say so: the interval is then much narrower for rare
+    rewards.
 
     >>> lift = AnytimeLift(reward_range=(0, 1))
     >>> lift.add(rewards=[1, 0] * 500, weights=[2, 0] * 500)
@@ -117,7 +118,7 @@ class AnytimeValue:
         self._rounds, self._sums, self._squares = 0, np.zeros(2), np.zeros(2)
 
     def add(self, rewards: Floats, weights: Floats) -> None:
-        """The terms estimate how far the value lies above the lowest reward, and below the highest."""
+        """Its terms estimate the value's distance from the lowest reward, and from the highest."""
         low, high = self._range
         terms = weights * np.array([rewards - low, high - rewards]) / (high - low)
         self._rounds += len(rewards)

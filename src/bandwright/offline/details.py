@@ -12,7 +12,7 @@ from bandwright.files.logs.events import SLATES, Events
 from bandwright.offline.result import Range, shown_number
 from bandwright.offline.study import Study
 from bandwright.offline.tables import by_field, quantile_bins, table_of
-from bandwright.offline.terms import Weighed, sums_of
+from bandwright.offline.terms import Weighed
 
 MOST_ROWS, MOST_CELLS = 200_000, 8_000_000
 MOST_FIELDS, MOST_CATEGORIES, BINS, FEWEST_ROWS = 8, 6, 4, 30
@@ -57,7 +57,7 @@ def details_of(study: Study, estimator: str, seed: int) -> Details:
                 [_of_rows(one, rows) for one in policies],
                 [p[rows] for p in predictions],
             )
-            sums = sums_of(log, events.take(rows), parts, guesses, study.scales.centre)
+            sums = study.sums_given(events.take(rows), parts, guesses)
             found = study.estimate(study.estimator(sums), estimator)
             segments.append(Segment(name, len(rows), found.lift, found.lift_interval))
     shifts = _shifts(study, events, policies)
@@ -105,10 +105,9 @@ def _plainest(features: list[tuple[Key, Floats]]) -> list[tuple[Key, Floats]]:
     """A field's number, or else its whole values without their words, which are in lower case."""
     if not isinstance(features[0][0], tuple) or features[0][0][1] is None:
         return features[:1]
-    wholes = [
-        one for one in features if " " in str(one[0][1]).strip("()") and isinstance(one[0][1], str)
-    ]  # type: ignore[index]
-    return wholes or features
+    tokens = [key[1] if isinstance(key, tuple) else None for key, _ in features]
+    pairs = zip(features, tokens, strict=True)
+    return [one for one, token in pairs if isinstance(token, str) and " " in token] or features
 
 
 def _cut(key: Key, values: Floats) -> Iterator[tuple[str, Any]]:

@@ -11,7 +11,7 @@ from bandwright.offline import terms
 from bandwright.offline.moments import Formula
 from bandwright.offline.terms import Sums
 
-PLAIN = "ips", "snips"
+PLAIN = "snips", "ips"
 MODELLED = "dr", "shrinkage", "direct"
 ESTIMATORS = MODELLED + PLAIN
 LOGGER = -1  # stands for the policy that made the log

@@ -74,6 +74,7 @@ def evaluate(
         study.model = reward_model(
             log, model, weights, len(targets), seed, seconds, learning_logger
         )
+    study.shrinks = name == "shrinkage"
     watch = _Watch(study) if anytime else None
     sums: Sums | None = None
     for events in log.pieces():
@@ -153,7 +154,9 @@ def _concluded(
     seed: int,
 ) -> Evaluation:
     log, basis = study.log, "snips" if name == "replay" else name
-    others = () if watch or name == "replay" else ESTIMATORS if found.modelled else PLAIN
+    others = (
+        () if watch or name == "replay" else ("dr", "direct", *PLAIN) if found.modelled else PLAIN
+    )
     estimates = {name: study.estimate(found, basis)}
     estimates |= {other: study.estimate(found, other) for other in others if other != name}
     if watch:
@@ -163,15 +166,17 @@ def _concluded(
             *study.shown(lift / study.unit, watch.lift.interval),
         )
     low, high = sorted(log.sign * end for end in estimates[name].lift_interval)
-    obstacle = _obstacle(found, overlaps, anytime=bool(watch))
-    verdict = CANNOT_TELL if obstacle or low <= 0 <= high else BETTER if low > 0 else WORSE
-    more_rows = None
-    if verdict == CANNOT_TELL and not obstacle:
-        more_rows, obstacle = _more_rows(study, found, log.sign * estimates[name].lift, low, high)
-    elif obstacle.startswith("Only"):
-        fewest = min(map(found.effective_rows, range(found.policies)))
-        needed = _more_rows(study, found, log.sign * estimates[name].lift, low, high)[0]
-        more_rows = needed and max(needed, _rounded(len(log) * (3 * FEWEST_ROWS / fewest - 1)))
+    verdict = CANNOT_TELL if low <= 0 <= high else BETTER if low > 0 else WORSE
+    more_rows, obstacle = None, _obstacle(found, overlaps)
+    fewest = min(map(found.effective_rows, range(found.policies)))
+    if obstacle:
+        verdict = CANNOT_TELL
+    elif verdict == CANNOT_TELL or (fewest < FEWEST_ROWS and not watch):
+        lift, least = log.sign * estimates[name].lift, 3 * FEWEST_ROWS / fewest
+        verdict, (more_rows, obstacle) = (
+            CANNOT_TELL,
+            _more_rows(study, found, lift, low, high, least),
+        )
     ends = sorted(log.sign * end + 0.0 for end in study.scales.rewards)
     return Evaluation(
         verdict=verdict,
@@ -203,7 +208,7 @@ def _baseline_name(study: Study) -> str:
     return study.targets[1].name.replace("the policy", "the baseline")
 
 
-def _obstacle(found: Estimator, overlaps: list[Overlap], *, anytime: bool) -> str:
+def _obstacle(found: Estimator, overlaps: list[Overlap]) -> str:
     """What rules out a verdict, whatever the interval."""
     if any(overlap.found for overlap in overlaps):
         return f"{OWN_ROWS}."
@@ -215,19 +220,18 @@ def _obstacle(found: Estimator, overlaps: list[Overlap], *, anytime: bool) -> st
             )
         if not found.effective_rows(policy):
             return f"The log never once does what the {who} would."
-        if found.effective_rows(policy) < FEWEST_ROWS and not anytime:
-            return f"Only about {found.effective_rows(policy):.2g} rows speak for the {who}."
     return ""
 
 
 def _more_rows(
-    study: Study, found: Estimator, lift: float, low: float, high: float
+    study: Study, found: Estimator, lift: float, low: float, high: float, least: float
 ) -> tuple[int | None, str]:
-    """How many more rows a verdict would take, or why none would do."""
+    """How many more rows a verdict would take, or why none would do. The log must grow by a
+    factor of at least `least`."""
     missing = sum(map(found.unsupported, range(found.policies)))
     rewards, centre = study.scales.rewards, study.scales.centre
     lasting = missing * abs(study.unit) * (centre - rewards[0] if lift > 0 else rewards[1] - centre)
-    if missing and not abs(lift) > lasting:
+    if missing and (min(found.balances) < 0 or not abs(lift) > lasting):
         return None, (
             f"The log has no evidence for {min(missing, 1):.1%} of the choices, so it takes a "
             "logger that explores those."
@@ -236,7 +240,7 @@ def _more_rows(
     if not abs(lift) - lasting > reach / math.sqrt(MOST_ROWS):
         return None, "The two look exactly alike."
     growth = (POWER * reach / (abs(lift) - lasting)) ** 2
-    return _rounded(len(study.log) * max(growth - 1, 0.1)), ""
+    return _rounded(len(study.log) * (max(growth, least, 1.1) - 1)), ""
 
 
 def _rounded(rows: float) -> int:

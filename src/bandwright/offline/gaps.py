@@ -18,6 +18,7 @@ from bandwright.reductions.supported import ENOUGH
 MOST_ROWS, MOST_COLUMNS = 20_000, 128
 SURPRISE = 14.0  # a gap must be this unlikely by chance, in nats
 LEAVES, PLANES = 48, 4
+HUG = 200  # how much more a played row counts, so that a plane hugs their edge
 MOST_TERMS = 8192
 
 
@@ -95,7 +96,12 @@ def _empty_regions(x: Singles, played: Any, nats: float) -> Iterator[tuple[int, 
     yield from _empty_leaves(x, played, nats)
     for _ in range(PLANES if x.shape[1] > 1 else 0):
         with warnings.catch_warnings(action="ignore"):
-            slopes = LogisticRegression(C=100, max_iter=60).fit(x, played).coef_[0].astype(float)
+            slopes = (
+                LogisticRegression(C=100, max_iter=60, class_weight={0: 1, 1: HUG})
+                .fit(x, played)
+                .coef_[0]
+                .astype(float)
+            )
         heights = x @ slopes
         below = heights < heights[played].min() - 1e-4 * heights.std()
         if below.sum() * nats < SURPRISE + 2 * x.shape[1]:

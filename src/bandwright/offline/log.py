@@ -82,7 +82,7 @@ class Log:
 
         events = joined_events(list(self.pieces()))
         ids = np.fromiter(events.offers.ids, object)[entries_of(events)].tolist()
-        columns = {
+        columns: dict[str, Any] = {
             "action": pl.Series(ids, strict=False) if events.points is None else events.points,
             "probability": events.probabilities / (self.interval.width if self.interval else 1),
             "cost" if self.costs else "reward": self.sign * events.rewards + 0.0,
@@ -131,7 +131,7 @@ class Log:
         assert events.rows is not None
         if self.layout not in SLATES or events.slots is None:
             return events.rows
-        return events.rows - events.slots.clip(0)
+        return events.rows - np.maximum(events.slots, 0)
 
     def rows_for(self, rows: int, cells: int) -> int:
         """How many rows fit within both limits. A cell is one action in one row."""
@@ -252,7 +252,7 @@ class Log:
         if len(offers.menus):
             lists = [codes[menu[menu >= 0]] if menu[0] >= 0 else menus[0] for menu in offers.menus]
             listed = offers.menus[of_row, 0] >= 0
-            menus, chosen = padded_menus(lists), np.where(listed, chosen, codes[chosen * ~listed])  # type: ignore[arg-type]
+            menus, chosen = padded_menus(lists), np.where(listed, chosen, codes[chosen * ~listed])
         else:
             chosen = codes[chosen]
         offers = self._menu._replace(menus=menus, of_row=of_row)

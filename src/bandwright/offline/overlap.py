@@ -71,7 +71,9 @@ class Sketcher:
 
     def __init__(self, reader: PolicyReader) -> None:
         self._reader = reader
-        self._kept = [(np.zeros(0, np.uint64), np.zeros(0)) for _ in range(2)]
+        self._kept: list[tuple[Words, Any]] = [
+            (np.zeros(0, np.uint64), np.zeros(0)) for _ in range(2)
+        ]
         self._limits = [np.uint64(2**64 - 1)] * 2
 
     def add(self, events: Events, table: Table) -> None:
@@ -175,7 +177,7 @@ class _Test:
         return any(total > SURE * math.sqrt(squares) + 1e-6 for total, squares in self._sums)
 
 
-def _looked_up(keys: Words, values: Floats, wanted: Words) -> Floats:
+def _looked_up(keys: Words, values: Any, wanted: Words) -> Floats:
     if not len(keys):
         return np.zeros(len(wanted))
     places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)

@@ -1,5 +1,7 @@
 """A Policy meeting a log: its actions and columns matched to the log's."""
 
+import dataclasses
+
 import numpy as np
 
 from bandwright.core.arrays import Floats, Integers
@@ -20,7 +22,7 @@ def known_fields(policy: Policy) -> dict[str, bool]:
     for key in policy._player.encoder.vocabulary.slots:
         if (field := field_of(key)) is not None:
             word = isinstance(key, tuple) and isinstance(key[1], str)
-            fields[field] = fields.get(field, True) and word and len(key[0]) == 1  # type: ignore[arg-type,index]
+            fields[field] = fields.get(field, True) and word and len(key[0]) == 1  # type: ignore[index]
     return fields
 
 
@@ -82,7 +84,7 @@ class PolicyReader:
         for slot in range(slots.max() + 1):
             rows = np.flatnonzero(slots >= slot)
             left = offers.take(rows).without(picks[rows])
-            now = Events(**vars(events.take(rows)) | {"slots": np.full(len(rows), slot)})
+            now = dataclasses.replace(events.take(rows), slots=np.full(len(rows), slot))
             chances, scores = self.player.read(table_of(now), left)
             entries = left.menus[left.of_row]
             found[:, rows] = 0.0
@@ -95,11 +97,7 @@ class PolicyReader:
         """Refuse a log in which the policy would not find the features that it learned from."""
         name, frame = self.log.name, events.contexts
         if self.log.context is None:
-            keys = (table.keys[column] for column in range(len(table.keys)))
-            if self.fields and self.fields.keys().isdisjoint(map(field_of, keys)):
-                raise InputError(
-                    f"{name} has none of the policy's features {listing(self.fields)}."
-                )
+            check_some_known(name, self.fields, table)
             return
         if missing := [field for field in self.fields if field not in self.log.context]:
             raise InputError(
@@ -107,6 +105,13 @@ class PolicyReader:
                 "--context."
             )
         check_types(name, self.fields, frame)
+
+
+def check_some_known(name: str, fields: dict[str, bool], table: Table) -> None:
+    """Refuse rows that have none of the policy's features."""
+    keys = (table.keys[column] for column in range(len(table.keys)))
+    if fields and fields.keys().isdisjoint(map(field_of, keys)):
+        raise InputError(f"{name} has none of the policy's features {listing(fields)}.")
 
 
 def check_types(name: str, fields: dict[str, bool], frame: object) -> None:

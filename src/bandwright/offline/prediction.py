@@ -8,11 +8,11 @@ import numpy as np
 from bandwright.core.errors import InputError, listing
 from bandwright.core.offers import one_menu
 from bandwright.features.tables import as_table
+from bandwright.files.logs.contexts import some_contexts
 from bandwright.files.logs.unlabelled import unlabelled_pieces
 from bandwright.offline import hashing
 from bandwright.offline.log import PIECE_CELLS
 from bandwright.offline.policy_reader import check_some_known, check_types, drawn, known_fields
-from bandwright.files.logs.contexts import some_contexts
 from bandwright.policy.logged import LogPlayer
 from bandwright.policy.policy import Policy
 from bandwright.reductions.base import REWARDS
@@ -24,7 +24,14 @@ COLUMNS = "action", "probability", "expected_reward"
 
 
 def predictions(
-    policy: Policy, path: str, *, explore: bool, seed: int, keep: Sequence[str], notes: list[str], **options: Any
+    policy: Policy,
+    path: str,
+    *,
+    explore: bool,
+    seed: int,
+    keep: Sequence[str],
+    notes: list[str],
+    **options: Any,
 ) -> Iterator["pl.DataFrame"]:
     """Frames of the kept columns and `COLUMNS`, with a row for each of the file's.
 
@@ -44,7 +51,10 @@ def predictions(
     step = max(PIECE_CELLS // len(ids), 1)
     for contexts, kept in unlabelled_pieces(path, fields, keep, notes, **options):
         for first in range(0, len(kept), step):
-            part, extra = some_contexts(contexts, slice(first, first + step)), kept[first : first + step]
+            part, extra = (
+                some_contexts(contexts, slice(first, first + step)),
+                kept[first : first + step],
+            )
             table = as_table(np.zeros((len(extra), 0)) if part is None else part)
             if isinstance(part, pl.DataFrame):
                 check_types(path, fields, part)
@@ -57,7 +67,7 @@ def predictions(
                 chances = best / best.sum(axis=1, keepdims=True)
             rows = np.arange(len(table))
             chosen = drawn(chances, hashing.luck(rows + done, hashing.ROLLOUT, seed))
-            found = {"action": names[chosen], "probability": chances[rows, chosen]}
+            found: dict[str, Any] = {"action": names[chosen], "probability": chances[rows, chosen]}
             if interval := player.interval:
                 within = hashing.luck(rows + done, hashing.THINNING, seed)
                 found["action"] = interval.point(names[chosen].to_numpy(), within)

@@ -24,7 +24,7 @@ def _taken(log: Log, events: Events) -> Integers:
 
 
 def with_shares(log: Log) -> Log:
-    """Exploration scavenging (Langford, Strehl and Wortman 2008): each action's share of the log."""
+    """Exploration scavenging (Langford, Strehl and Wortman 2008): each action's share."""
     shares = log.counts / len(log)
     found = log.changed(
         lambda events: dataclasses.replace(events, probabilities=shares[_taken(log, events)]),

@@ -35,7 +35,7 @@ def read_log(
     decimal: str | None = None,
     date_order: str | None = None,
     sheet: str | None = None,
-    _known: Sequence[str] = (),
+    _known: Mapping[str, bool] | None = None,
 ) -> Log:
     """Open a log of past decisions: a frame, a file, a folder, a pattern or a list of files.
 
@@ -73,7 +73,7 @@ def read_log(
         insist=insisted,
         no_probabilities=estimate_probabilities is not None,
         continuous=isinstance(actions, Interval),
-        known=tuple(_known),
+        known=_known or {},
     )
     if isinstance(actions, Mapping) and action_features is None:
         action_features = actions

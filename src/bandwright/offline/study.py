@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from bandwright.core.arrays import Floats
 from bandwright.files.logs.events import Events
 from bandwright.offline.estimators import LOGGER, Estimator, Range, Scales
 from bandwright.offline.log import Log
@@ -24,6 +23,7 @@ class Study:
         self.log, self.targets, self.scales, self.level = log, targets, scales, level
         self.baseline = 1 if len(targets) > 1 else LOGGER
         self.model: RewardModel | None = None
+        self.shrinks = False
 
     def weigh(self, events: Events) -> list[Weighed]:
         return [
@@ -31,11 +31,16 @@ class Study:
             for target in self.targets
         ]
 
-    def predictions(self, events: Events) -> list[np.ndarray]:
+    def predictions(self, events: Events) -> list[Floats]:
         return self.model.predictions(events) if self.model else []
 
     def sums(self, events: Events, policies: Sequence[Weighed]) -> Sums:
-        return sums_of(self.log, events, policies, self.predictions(events), self.scales.centre)
+        return self.sums_given(events, policies, self.predictions(events))
+
+    def sums_given(
+        self, events: Events, policies: Sequence[Weighed], predictions: Sequence[Floats]
+    ) -> Sums:
+        return sums_of(self.log, events, policies, predictions, self.scales.centre, self.shrinks)
 
     def estimator(self, sums: Sums) -> Estimator:
         return Estimator(sums, self.scales, self.level)

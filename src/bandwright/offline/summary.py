@@ -84,13 +84,16 @@ class Summary:
 
     def surprises(self, unit: float) -> tuple[float, float]:
         """A very low and a very high reward: on each side of the mean, the average of those
-        rewards weighted by their cubed distance. With two values, these are the two."""
+        rewards weighted by their cubed distance. With two values, these are the two. A tail
+        that ends in a lone value may go on, so there it lies further out, the fewer rows it has."""
         mean, found = self.mean, []
         for side, end in zip((-1, 1), self.reward_range(unit), strict=True):
             gaps = (side * (self.extremes - mean)).clip(0)
             if gaps.any():
                 weights = (gaps / gaps.max()) ** 3
-                end = mean + side * float(weights @ gaps / weights.sum())
+                lone = not self.two_valued and np.count_nonzero(gaps == gaps.max()) == 1
+                stretch = 1 + lone * 10 / (10 + np.count_nonzero(gaps))
+                end = mean + side * float(stretch * weights @ gaps / weights.sum())
             found.append(end)
         return found[0], found[1]
 

@@ -56,9 +56,9 @@ class Target:
 
     def by_position(self, by_code: Floats, offers: Offers) -> Floats:
         """From a column for each of the log's actions to one for each position."""
-        if offers.ids is self.log.actions and offers.menus.shape == (1, len(offers.ids)):
-            if offers.menus[0, -1] >= 0:
-                return by_code[:, : offers.width]
+        whole = offers.ids is self.log.actions and offers.menus.shape == (1, len(offers.ids))
+        if whole and offers.menus[0, -1] >= 0:
+            return by_code[:, : offers.width]
         codes = offers.spread(self.log.codes(offers), -1)
         return np.where(codes < 0, 0.0, np.take_along_axis(by_code, codes, 1))
 
@@ -87,6 +87,14 @@ class Fixed(Target):
 
     def chances(self, events: Events) -> Floats:
         return events.offers.spread(self._row[self.log.codes(events.offers)])
+
+
+class Uniform(Target):
+    name = "choosing at random"
+
+    def chances(self, events: Events) -> Floats:
+        offered = events.offers.menus >= 0
+        return (offered / offered.sum(axis=1, keepdims=True))[events.offers.of_row]  # type: ignore[no-any-return]
 
 
 class Function(Target):
@@ -209,12 +217,14 @@ class Learned(Target):
 def as_target(log: Log, given: Any, seed: int) -> Target:
     if isinstance(given, Policy):
         return Learned(log, given, seed)
+    if given is Uniform:
+        return Uniform(log)
     if callable(given):
         return Function(log, given)
     if hasattr(type(given), "columns"):
         picks = "action" in list(given.columns) and "action" not in log.actions
         return Listed(log, given["action"]) if picks else Tabled(log, given)
-    if isinstance(given, list) or getattr(given, "shape", ()):
+    if isinstance(given, list) or getattr(given, "shape", None):
         wide = len(given) and isinstance(next(iter(given)), list | np.ndarray)
         return Tabled(log, given) if wide else Listed(log, given)
     return Fixed(log, given)

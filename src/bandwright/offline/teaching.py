@@ -45,7 +45,7 @@ class Teacher:
         """A policy like this one, with the network for its model."""
         model: Model = Regression(self._student.part)
         if guarded := isinstance(policy.model, Supported):
-            model = dataclasses.replace(policy.model, model=model)  # type: ignore[call-arg]
+            model = dataclasses.replace(policy.model, model=model)
         pupil = with_model(policy, model)
         self._student.write(pupil._player, lambda s: (s.inner if guarded else s).learner.network)
         return pupil

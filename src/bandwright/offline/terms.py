@@ -85,8 +85,12 @@ def sums_of(
     policies: Sequence[Weighed],
     predictions: Sequence[Floats],
     centre: float,
+    shrinks: bool,
 ) -> Sums:
-    """`predictions` is empty, or for each policy a reward for each row and position."""
+    """`predictions` is empty, or for each policy a reward for each row and position.
+
+    The sums for shrinkage take longer than all the rest, so they are left out unless `shrinks`.
+    """
     add_up, rewards = _Adder(log, events), events.rewards - centre
     step = 3 if predictions else 2
     variables = np.empty((2 + step * len(policies), add_up.decisions))
@@ -106,7 +110,7 @@ def sums_of(
             errors = rewards - guesses[np.arange(len(events)), events.chosen]
             own[ROBUST] = add_up.estimate(direct + weights * errors, rewards)
             plain[at, DIRECT] = np.sum(add_up.estimate(direct, rewards))
-            for place, limit in enumerate(LIMITS):
+            for place, limit in enumerate(LIMITS if shrinks else ()):
                 terms = add_up.estimate(
                     direct + errors * weights / (1 + weights**2 / limit), rewards
                 )
@@ -129,11 +133,11 @@ class _Adder:
         terms = terms if self._copies is None else terms * self._copies
         if self.opens is None:
             return terms
-        return np.add.reduceat(np.broadcast_to(terms, self._rows), self.opens)
+        return np.asarray(np.add.reduceat(np.broadcast_to(terms, self._rows), self.opens))
 
     def estimate(self, terms: Floats | float, logged: Floats | float) -> Floats | float:
         """Where K slots share one reward, each term estimates the whole with only its own slot
         changed. Their changes add up: this is the pseudo-inverse of Swaminathan et al. (2017)."""
         if self._slots is None:
             return self(terms)
-        return self._slots * self(terms) - (self._slots - 1) * self(logged)
+        return self._slots * self(terms) - (self._slots - 1) * self(logged)  # type: ignore[no-any-return]

@@ -152,7 +152,7 @@ def _with_model(policy: Policy, model: Model) -> Policy:
 
 
 class _Course:
-    """One pass over the log. The policy learns each piece in random order, but for held-out rows."""
+    """One pass over the log. It learns each piece in random order, but for held-out rows."""
 
     def __init__(self, log: Log, policy: Policy, holdout: float, seed: int, *, keep: bool) -> None:
         self.policy, self._reader = policy, PolicyReader(log, policy, seed)
@@ -193,7 +193,7 @@ def _held_out(held: Log, policy: Policy, *, scored: bool, refit: bool) -> Evalua
     unseen = policy.copy()
     unseen._player.trained_on = []
     options = {"model": unseen} if scored else {"estimator": "snips"}
-    found = evaluate(held, unseen, **options)  # type: ignore[arg-type]
+    found = evaluate(held, unseen, **options)
     notes = [note for note in found.notes if "outside train" not in note]
     then = " It then learned those too." * refit
     notes.insert(0, f"Measured on {len(held):,} held-out rows that it had not learned.{then}")

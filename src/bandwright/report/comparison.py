@@ -2,18 +2,13 @@
 
 import os
 
-from bandwright.core.errors import InputError
 from bandwright.report.curves import as_image, colours, curve_chart
 from bandwright.report.page import write_page
 from bandwright.simulation.comparison import Comparison
 
 
-def write_report(
-    comparison: Comparison, path: str | os.PathLike[str], *, title: str = "Comparison"
-) -> None:
-    """Write what `compare` gave as one HTML file: its table, and learning curves with bands."""
-    if not isinstance(comparison, Comparison):
-        raise InputError(f"write_report takes what compare gave, not {comparison!r:.80}.")
+def write_comparison(comparison: Comparison, path: str | os.PathLike[str], title: str) -> None:
+    """Its table, and learning curves with bands."""
     header, *cells = comparison.cells()
     write_page(
         path,

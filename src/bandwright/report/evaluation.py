@@ -36,7 +36,9 @@ def write_evaluation(result: Evaluation, path: str | os.PathLike[str], title: st
         estimator=NAMES[result.estimator],
         header=header,
         estimates=zip(cells, [*lifts, None], strict=True),
-        weights=zip(details.weights, map(_weight_name, (b.most for b in details.weights)), strict=True),
+        weights=zip(
+            details.weights, map(_weight_name, (b.most for b in details.weights)), strict=True
+        ),
         shifts=shifts,
         widest=max(max(one.baseline, one.policy, 1e-9) for one in shifts),
         segments=zip(details.segments, segments, strict=True),

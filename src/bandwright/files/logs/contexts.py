@@ -1,5 +1,6 @@
 """The contexts of many rows: a frame, sparse rows, a list of dicts, or None for no context."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -52,7 +53,7 @@ def as_dicts(contexts: Contexts, rows: int) -> Iterator[dict[str, Any]]:
     elif isinstance(contexts, NamedSparse):
         names = [contexts.names[column] for column in contexts.columns.tolist()]
         values, starts = contexts.values.tolist(), contexts.starts.tolist()
-        for first, last in zip(starts, starts[1:], strict=False):
+        for first, last in itertools.pairwise(starts):
             yield dict(zip(names[first:last], values[first:last], strict=True))
     else:
         yield from contexts.iter_rows(named=True)

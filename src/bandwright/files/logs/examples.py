@@ -62,6 +62,12 @@ def parsed_label(word: str, action: Callable[[str], Any] = parsed_index) -> Labe
     return Label(action(parts[0]), parsed_number(parts[1]), parsed_number(parts[2]))
 
 
+def check_tag(tag: str) -> None:
+    """Refuse a label that VW would pass over as a tag."""
+    if tag in ("shared", "action", "slot") or re.fullmatch(r"\d+(:[-+\d.eE]+){2}", tag):
+        raise Malformed(f"{shown(tag)} touches the '|', which makes it a tag. Put a space between.")
+
+
 def listed_label(words: Sequence[str]) -> tuple[Label | None, list[int]]:
     """Read a single-line label: the action that has a probability, and all that are listed."""
     labels = [parsed_label(word) for word in words if word.count(":") > 1]

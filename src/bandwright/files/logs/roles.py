@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from bandwright.files.source import shown
@@ -33,7 +33,7 @@ class Wanted:
     insist: Sequence[str] = ()
     no_probabilities: bool = False
     continuous: bool = False
-    known: Sequence[str] = ()  # columns to take as the context, if `context` is not given
+    known: Mapping[str, bool] = field(default_factory=dict)  # a policy's columns: is each text?
 
     @property
     def names(self) -> list[str]:

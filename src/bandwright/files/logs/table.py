@@ -1,5 +1,6 @@
 """A log in one or more tables, with a row for each decision."""
 
+import dataclasses
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -43,7 +44,7 @@ class TableLog(LogFile):
         self.layout = POSITIONS if first.roles.position else self.layout
         if not first.roles.exported:
             self.context = [first.cells.names[key] for key in first.roles.context]
-            self.unused = first.roles.unused if wanted.context is None else ()
+            self.unused = first.roles.unused if wanted.context is None and not wanted.known else ()
         self._check_types()
         spellings = {spelling for part in parts for spelling in part.spellings}
         self._ids = action_ids(spellings, typed=all(cells.typed for cells in tables))
@@ -52,7 +53,7 @@ class TableLog(LogFile):
             name = first.cells.names[first.roles.action]
             raise InputError(
                 f"{self.name}, column {shown(name)}: {shown(pair[0])} and {shown(pair[1])} look "
-                f"like one action. Spell it one way, or keep them apart with --insist {shown(name)}."
+                f"like one action. Spell it one way, or keep both with --insist {shown(name)}."
             )
         self._first_place = min(1, *(part.lowest_place for part in parts))
         self.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
@@ -62,7 +63,7 @@ class TableLog(LogFile):
             for before, batch in part.batches(self._first_place):
                 events = part.events(batch, before, self._ids, self._first_place, contexts)
                 if self.layout == RANKED and events.slots is None:
-                    events = Events(**vars(events) | {"slots": np.full(len(events), NO_SLOT)})
+                    events = dataclasses.replace(events, slots=np.full(len(events), NO_SLOT))
                 if len(events):
                     yield events
 
@@ -92,7 +93,7 @@ class _Part:
         self._numeric = [k for k in (roles.reward, roles.probability, self._place, action) if k]
         names = [cells.find(name, "--text") for name in wanted.text if not roles.exported]
         columns = [*self._numeric, *roles.context]
-        text = [key for key in names if key in roles.context]
+        text = [key for key in roles.context if key in names or _was_text(cells, key, wanted)]
         self._survey = Survey(cells, columns, text, wanted.decimal, wanted.date_order)
         self.context_names = [roles.renamed.get(key, cells.names[key]) for key in roles.context]
         self.spellings: dict[Any, int] = {}
@@ -122,7 +123,7 @@ class _Part:
     def _check_numbers(self) -> None:
         """Look through the numbers for text, totals, gaps and the first position."""
         cells, roles = self.cells, self.roles
-        self.lowest_place, self.has_slates, self.texts = 1, False, {}
+        self.lowest_place, self.has_slates, self.texts = 1, False, dict[str, bool]()
         total = last = 0.0
         paying = gaps = 0
         for batch in cells.batches():
@@ -130,7 +131,7 @@ class _Part:
                 self._refuse_text(batch, key)
             rewards = self._numbers(batch, roles.reward)
             total, last = total + np.nansum(rewards), rewards[-1]
-            paying += np.count_nonzero(rewards > 0) + np.count_nonzero(rewards < 0)
+            paying += int(np.count_nonzero(np.abs(rewards) > 0))
             gaps += int(np.isnan(rewards).sum())
             if self._place and not np.isnan(places := self._numbers(batch, self._place)).all():
                 self.lowest_place = min(self.lowest_place, int(np.nanmin(places) >= 1))
@@ -263,7 +264,7 @@ class _Part:
         key = self.roles.eligible
         assert key
         numbers: dict[Any, int] = {}
-        menus, of_row = [], np.empty(batch.height, np.int64)
+        menus, of_row = list[dict[Any, Any]](), np.empty(batch.height, np.int64)
         for row, cell in enumerate(batch[key].to_list()):
             if (spelt := repr(cell)) not in numbers:
                 numbers[spelt], given = len(menus), _from_json(cell)
@@ -307,7 +308,9 @@ class _Part:
         if key := self.roles.packed:
             if isinstance(batch[key].dtype, pl.Struct):
                 return batch[key].struct.unnest()
-            records = [{} if cell is None else _from_json(cell) for cell in batch[key].to_list()]
+            records: list[Any] = [
+                {} if cell is None else _from_json(cell) for cell in batch[key].to_list()
+            ]
             bad = np.array([not isinstance(record, dict) for record in records])
             self._refuse(bad, before, key, "a context must be a JSON object.")
             return records
@@ -316,6 +319,11 @@ class _Part:
         frame = self._survey.convert(batch, self.roles.context)
         frame.columns = self.context_names
         return frame
+
+
+def _was_text(cells: Cells, key: str, wanted: Wanted) -> bool:
+    """Whether a policy knows this column as text, though its cells may look like numbers."""
+    return wanted.known.get(cells.names[key], False) and not cells.nested(key)
 
 
 def _from_json(cell: Any) -> Any:

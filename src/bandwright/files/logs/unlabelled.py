@@ -48,14 +48,15 @@ def unlabelled_pieces(
     keys = [cells.find(name, "The policy's column") for name in fields]
     kept = {name: cells.find(name, "--keep") for name in keep}
     text = [key for key, is_text in zip(keys, fields.values(), strict=True) if is_text]
-    text = [key for key in text if not next(cells.batches(), pl.DataFrame({key: []}))[key].dtype.is_nested()]
+    text = [key for key in text if not cells.nested(key)]
     survey = surveyed(cells, keys, text, decimal, date_order) if keys else None
     notes += cells.notes + (survey.notes if survey else [])
     for batch in cells.batches():
-        if contexts := survey and [survey.convert(batch)]:
-            contexts[0].columns = list(fields)
+        contexts = survey.convert(batch) if survey else None
+        if contexts is not None:
+            contexts.columns = list(fields)
         columns = {name: batch[key] for name, key in kept.items()}
-        yield contexts[0] if contexts else None, _frame(batch.height, columns)
+        yield contexts, _frame(batch.height, columns)
 
 
 def _frame(rows: int, columns: dict[str, pl.Series]) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from bandwright.files.logs.examples import (
     Label,
     Malformed,
     Slot,
+    check_tag,
     parsed_index,
     parsed_label,
 )
@@ -130,8 +131,8 @@ def _line(number: int, head: bytes, tag: bytes, has_bar: bool) -> Line:
         raise Malformed(NOT_UTF8) from None
     if not has_bar:
         raise Malformed(f"the line that starts with {shown(head, 20)} has no '|'.")
-    if name in _ROLES and words in ([], ["ccb"], ["slates"]):
-        raise Malformed(f"{name!r} touches the '|', which makes it a tag. Put a space between.")
+    if name and words in ([], ["ccb"], ["slates"], ["ccb", "slot"]):
+        check_tag(name)
     layout, role, label, allowed, slot = SINGLE, "action", None, (), None
     if words and words[0] in LAYOUTS:
         if len(words) < 2 or words[1] not in _ROLES:

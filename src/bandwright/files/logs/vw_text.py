@@ -9,8 +9,14 @@ from bandwright.core.arrays import Integers
 from bandwright.core.errors import InputError
 from bandwright.core.offers import Offers, padded_menus
 from bandwright.files.logs.events import Events, LogFile, first_fault, unlisted
-from bandwright.files.logs.examples import Malformed, listed_label, parsed_label, parsed_number
-from bandwright.files.logs.vw_lines import ACTION, BODY, END, LABEL_END, START, Scanned, scan
+from bandwright.files.logs.examples import (
+    Malformed,
+    check_tag,
+    listed_label,
+    parsed_label,
+    parsed_number,
+)
+from bandwright.files.logs.vw_lines import ACTION, BODY, END, START, Scanned, scan
 from bandwright.files.source import Source, counted, shown
 from bandwright.files.sparse.parser import Block, FeatureParser
 
@@ -65,12 +71,15 @@ class SingleLines(LogFile):
         places, labels = scanned
         odd = np.isnan(labels[:, ACTION]) | (places[:, BODY] == places[:, END]) | self.continuous
         listed = {}
-        for line in np.flatnonzero(odd & (places[:, START] < places[:, LABEL_END])).tolist():
+        for line in np.flatnonzero(odd & (places[:, START] < places[:, BODY])).tolist():
             start, label_end, body, end = places[line].tolist()
             words = block.text[start:label_end].tobytes().decode(errors="replace").split() or [""]
             try:
                 if body == end:
                     raise Malformed(f"the line that starts with {shown(words[0])} has no '|'.")
+                if start == label_end:
+                    check_tag(block.text[start:body].tobytes().decode(errors="replace"))
+                    continue
                 if self.continuous:
                     if words[0] != "ca" or len(words) > 2:
                         raise Malformed("a continuous action's label is 'ca action:cost:density'.")

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import polars as pl
 
@@ -71,6 +72,10 @@ class Cells:
             yield from parts
         if size <= most:
             self._kept = kept
+
+    def nested(self, key: str) -> bool:
+        """Whether a column holds lists or structs."""
+        return any(batch[key].dtype.is_nested() for batch in islice(self.batches(), 1))
 
     def error(self, problem: str, key: str, row: int | None = None) -> InputError:
         """An error about a column, or about one cell given the index of its row."""

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bandwright.core.arrays import Floats
 
@@ -11,8 +13,13 @@ Calibration = Callable[[Floats], Floats]
 EDGE = 1e-4  # no chance is taken to be nearer to 0 or 1
 
 
-def sigmoid(scores: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(scores / 2)
+def sigmoid(scores: NDArray[Any]) -> NDArray[Any]:
+    return 0.5 + 0.5 * np.tanh(scores / 2)  # type: ignore[no-any-return]
+
+
+def softmax(scores: NDArray[Any]) -> NDArray[Any]:
+    powers = np.exp((scores - scores.max(axis=1, keepdims=True)).clip(-30))
+    return powers / powers.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
 
 def log_odds(chances: Floats) -> Floats:
@@ -86,3 +93,15 @@ def isotonic(scores: Floats, targets: Floats) -> Steps:
 
     fitted = IsotonicRegression().fit(scores, targets)
     return Steps(fitted.X_thresholds_, fitted.y_thresholds_)
+
+
+@dataclass(frozen=True)
+class ByClass:
+    """A calibration for each column, after which each row sums to 1 again."""
+
+    calibrations: list[Calibration]
+
+    def __call__(self, scores: Floats) -> Floats:
+        pairs = zip(self.calibrations, scores.T, strict=True)
+        chances = np.column_stack([calibration(one) for calibration, one in pairs]).clip(1e-9)
+        return chances / chances.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]

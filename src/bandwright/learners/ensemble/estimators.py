@@ -33,7 +33,7 @@ class _Selection(BaseEstimator):  # type: ignore[misc]
         """A fitted member's raw predictions."""
         raise NotImplementedError
 
-    def _calibrated(self, scores: Floats, y: Any, model: Any) -> Callable[[Floats], Floats]:
+    def _calibrated(self, scores: Floats, y: Any) -> Callable[[Floats], Floats]:
         raise NotImplementedError
 
     def _fitted(self, model: Any, x: Floats, y: Any) -> Any:
@@ -53,16 +53,19 @@ class _Selection(BaseEstimator):  # type: ignore[misc]
         for name, given in within(self._members(len(y)), self.seconds):
             model = seeded(given, random)
             parts = [
-                self._scores(self._fitted(model, x[folds != fold], y[folds != fold]), x[folds == fold])
+                self._scores(
+                    self._fitted(model, x[folds != fold], y[folds != fold]), x[folds == fold]
+                )
                 for fold in range(count)
             ]
             scores = np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
-            tried.append((name, model, self._calibrated(scores, y, model)))
+            tried.append((name, model, self._calibrated(scores, y)))
             predictions.append(tried[-1][2](scores))
         loss = self._loss(np.array(predictions), y)
         weights, alone = select(len(tried), loss, random), np.eye(len(tried))
         self.weights_ = {name: float(w) for (name, *_), w in zip(tried, weights, strict=True)}
         self.losses_ = {name: loss(one) for (name, *_), one in zip(tried, alone, strict=True)}
+        self.library_ = {name: model for name, model, _ in tried}
         self.members_ = {
             name: (self._fitted(model, x, y), calibration)
             for name, model, calibration in tried
@@ -96,14 +99,19 @@ class _Selection(BaseEstimator):  # type: ignore[misc]
         if self.metric is None:
             return self._usual_loss(predictions, y)
         classes = getattr(self, "classes_", None)
-        echo, truth = (_EchoRegressor(), y) if classes is None else (_EchoClassifier(classes), classes[y])
+        echo, truth = (
+            (_EchoRegressor(), y) if classes is None else (_EchoClassifier(classes), classes[y])
+        )
         scorer = get_scorer(self.metric)
         return lambda mix: -float(scorer(echo, np.tensordot(mix, predictions, 1), truth))
 
     def _mixed(self, X: Any) -> Floats:
         check_is_fitted(self)
         x = validate_data(self, X, reset=False, dtype=np.float64)
-        parts = (self.weights_[name] * fix(self._scores(model, x)) for name, (model, fix) in self.members_.items())
+        parts = (
+            self.weights_[name] * fix(self._scores(model, x))
+            for name, (model, fix) in self.members_.items()
+        )
         return np.asarray(sum(parts))
 
 
@@ -132,7 +140,7 @@ class EnsembleSelectionRegressor(RegressorMixin, _Selection):  # type: ignore[mi
     neural network) are cross-validated in turn until `seconds` have passed, calibrated, and added
     greedily with replacement. Those chosen are refitted to all rows. `metric` is a scikit-learn
     scorer or its name; the default is squared error. `calibration` is "linear", "isotonic" or
-    None. After `fit`, `weights_` and `losses_` describe each member that was tried.
+    None. After `fit`, `library_`, `losses_` and `weights_` hold each member that was tried.
 
     Caruana, Niculescu-Mizil, Crew and Ksikes (2004).
     """
@@ -162,7 +170,7 @@ class EnsembleSelectionRegressor(RegressorMixin, _Selection):  # type: ignore[mi
     def _scores(self, model: Any, x: Floats) -> Floats:
         return np.asarray(model.predict(x), float)
 
-    def _calibrated(self, scores: Floats, y: Any, model: Any) -> Callable[[Floats], Floats]:
+    def _calibrated(self, scores: Floats, y: Any) -> Callable[[Floats], Floats]:
         return getattr(calibrations, self.calibration or "unchanged")(scores, y)  # type: ignore[no-any-return]
 
     def _usual_loss(self, predictions: Floats, y: Any) -> Loss:
@@ -226,10 +234,12 @@ class EnsembleSelectionClassifier(ClassifierMixin, _Selection):  # type: ignore[
             found[:, model.classes_] = calibrations.softmax(margins)
         return found
 
-    def _calibrated(self, scores: Floats, y: Any, model: Any) -> Callable[[Floats], Floats]:
+    def _calibrated(self, scores: Floats, y: Any) -> Callable[[Floats], Floats]:
         methods = {"sigmoid": calibrations.platt, "isotonic": calibrations.isotonic}
         method: Any = methods.get(self.calibration or "", calibrations.unchanged)
-        return calibrations.ByClass([method(one, (y == at) * 1.0) for at, one in enumerate(scores.T)])
+        return calibrations.ByClass(
+            [method(one, (y == at) * 1.0) for at, one in enumerate(scores.T)]
+        )
 
     def _usual_loss(self, predictions: Floats, y: Any) -> Loss:
         right = predictions[:, np.arange(len(y)), y]

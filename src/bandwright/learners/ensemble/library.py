@@ -45,5 +45,12 @@ def default_library(rows: int, *, classifies: bool) -> list[tuple[str, Any]]:
         ("extra trees", getattr(ensemble, f"ExtraTrees{kind}")(100)),
         ("boosted trees", boosting(max_iter=80, max_leaf_nodes=16)),
         ("random forest", getattr(ensemble, f"RandomForest{kind}")(60, min_samples_leaf=2)),
-        ("network", scaled(getattr(neural_network, f"MLP{kind}")((64,), learning_rate_init=0.01, max_iter=80))),
+        (
+            "network",
+            scaled(
+                getattr(neural_network, f"MLP{kind}")(
+                    hidden_layer_sizes=(64,), learning_rate_init=0.01, max_iter=80
+                )
+            ),
+        ),
     ]

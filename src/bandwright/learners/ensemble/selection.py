@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,15 @@ def within(members: Iterable[T], seconds: float | None) -> Iterator[T]:
         yield member
         if seconds is not None and time.monotonic() - start >= seconds:
             return
+
+
+def seeded(estimator: Any, random: np.random.Generator) -> Any:
+    """An unfitted copy of a scikit-learn estimator, with a seed wherever it had none."""
+    from sklearn.base import clone
+
+    given = estimator.get_params().items()
+    names = [name for name, value in given if name.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(names, int(random.integers(1 << 31))))
 
 
 def select(count: int, loss: Loss, random: np.random.Generator, bags: int = BAGS) -> Floats:

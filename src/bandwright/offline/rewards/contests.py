@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwright.core.arrays import Floats, Integers, Singles
-from bandwright.learners.ensemble.calibration import log_odds, sigmoid
+from bandwright.learners.ensemble.calibration import log_odds, sigmoid, softmax
 from bandwright.offline.rewards.design import Rows
 from bandwright.offline.rewards.members import (
     Predictor,
@@ -15,7 +15,6 @@ from bandwright.offline.rewards.members import (
     View,
     bell,
     kernel_view,
-    softmax,
     thinned,
     total_reward,
 )
@@ -163,4 +162,4 @@ def network(rows: Rows, random: Random, view: View, compete: bool, noise: float)
     model.fit(x, gradient, random, steps=steps, rate=0.01, decay=0.02, noise=noise)
     if compete:
         return lambda new: total * new.by_position(softmax(model(view(new))))
-    return lambda new: new.by_position(sigmoid(model(view(new))))  # type: ignore[arg-type]
+    return lambda new: new.by_position(sigmoid(model(view(new))))

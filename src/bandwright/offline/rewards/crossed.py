@@ -1,5 +1,6 @@
 """Reward models for doubly robust estimates. None predicts a row that it was fitted to."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -95,8 +96,9 @@ class Crossed(RewardModel):
     ) -> None:
         self._log, self._seed, self._learning = log, seed, learning
         sample = log.sample(log.rows_for(MOST_ROWS, MOST_CELLS), seed)
-        self._design, self._folds = Design(log, sample), 5 if len(sample) < 2000 else 3
-        rows, random = self._design.rows(sample), np.random.default_rng(seed)
+        self._blind = isinstance(model, str) and model == "means"
+        self._design, self._folds = Design(log, self._seen(sample)), 5 if len(sample) < 2000 else 3
+        rows, random = self._design.rows(self._seen(sample)), np.random.default_rng(seed)
         folds, groups = self._random_groups(sample) % self._folds, self._groups(sample)
         by_policy = weights(sample)
         self._predictors: list[Predictor | None] = []
@@ -112,12 +114,15 @@ class Crossed(RewardModel):
             if learning:
                 self._predictors.append(ensemble.refitted(rows[seen], random))
             else:
-                self._predictors = list(map(ensemble.mix, ensemble.by_fold)) * FINER
-            for group in [stage] if learning else range(stage):
-                others = groups[seen] != group
-                known = ensemble.held_out[others], rows.y[seen][others]
-                self._lines.append([_line(*known, one[seen][others]) for one in by_policy])
+                self._predictors = [ensemble.mix(fits) for fits in ensemble.by_fold]
+            known = ensemble.held_out, rows.y[seen]
+            sums = np.array([_sums(*known, one[seen], groups[seen], stage) for one in by_policy])
+            others = (np.ones((1, stage)) if learning else 1 - np.eye(stage)) @ sums
+            self._lines += [list(map(_line, one)) for one in others.transpose(1, 0, 2)]
             self.members, self.notes = ensemble.weights, ensemble.notes
+
+    def _seen(self, events: Events) -> Events:
+        return dataclasses.replace(events, contexts=None) if self._blind else events
 
     def _random_groups(self, events: Events) -> Integers:
         luck = self._log.luck(events, hashing.FOLD, self._seed)
@@ -131,7 +136,7 @@ class Crossed(RewardModel):
 
     def predictions(self, events: Events) -> list[Floats]:
         design, groups = self._design, self._groups(events)
-        rows, found = design.rows(events), np.zeros((len(events), events.offers.width))
+        rows, found = design.rows(self._seen(events)), np.zeros((len(events), events.offers.width))
         folds = groups if self._learning else groups % self._folds
         with one_thread():
             for fold in np.unique(folds):
@@ -141,19 +146,26 @@ class Crossed(RewardModel):
         return [design.low + design.span * (a + b * found).clip(0, 1) for a, b in lines]
 
 
-def _line(guesses: Floats, rewards: Floats, weights: Floats) -> Floats:
-    """The level and slope that best turn guesses into rewards, for rows that count by w².
+def _sums(
+    guesses: Floats, rewards: Floats, weights: Floats, groups: Integers, count: int
+) -> Floats:
+    """By group, the sums of a regression in which rows count by w².
 
     That is what they add to the estimate's variance (Farajtabar, Chow and Ghavamzadeh 2018).
     """
-    if not weights.any():
+    rows = np.flatnonzero(weights)
+    counts, x, y = weights[rows] ** 2, guesses[rows], rewards[rows]
+    terms = 1.0, counts, x, y, x * x, x * y
+    return np.array([np.bincount(groups[rows], counts * one, count) for one in terms], float).T
+
+
+def _line(sums: Floats) -> Floats:
+    """The level and slope that turn guesses into rewards, drawn toward a prior if rows are few."""
+    total, squares, *rest = sums.tolist()
+    if not (total > 0 and squares > 0):
         return np.array([0.0, 1.0])
-    counts = (weights / weights.max()) ** 2
-    counts *= counts.sum() / (counts @ counts)  # so that they add up to their effective number
-    centre, total = np.average(guesses, weights=counts), counts.sum()
-    gaps = guesses - centre
-    spread = counts @ gaps**2
-    fitted = counts @ (gaps * (rewards - centre)) / spread if spread > 1e-12 * total else SLOPE
-    slope = np.clip((total * fitted + SLOPE_ROWS * SLOPE) / (total + SLOPE_ROWS), 0.0, 3.0)
-    level = (counts @ rewards + LEVEL_ROWS * centre) / (total + LEVEL_ROWS)
-    return np.array([level - slope * centre, slope])
+    rows, (x, y, xx, xy) = total**2 / squares, (one / total for one in rest)
+    fitted = (xy - x * y) / (xx - x * x) if xx - x * x > 1e-9 * xx else SLOPE
+    slope = min(max((rows * fitted + SLOPE_ROWS * SLOPE) / (rows + SLOPE_ROWS), 0.0), 3.0)
+    level = (rows * y + LEVEL_ROWS * x) / (rows + LEVEL_ROWS)
+    return np.array([level - slope * x, slope])

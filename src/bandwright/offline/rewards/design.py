@@ -74,26 +74,33 @@ class Rows:
 
     x: Singles
     ranked: Singles
-    raw: Any  # every feature as it was, in compressed rows
+    places: Integers  # in `matrix`
     entries: Integers  # by row and position; -1 past the menu's end
     chosen: Integers
     y: Floats
     p: Floats
+    matrix: Any
     design: "Design"
     codes: Integers  # by entry, as is the rest
     z: Singles
-    raw_z: Any
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Rows":
-        fields = dataclasses.fields(self)[:7]
-        return dataclasses.replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields})
+        picks = np.arange(len(self))[rows]
+        arrays = (getattr(self, field.name) for field in dataclasses.fields(self)[:7])
+        x, ranked, places, entries, chosen, y, p = (one.take(picks, axis=0) for one in arrays)
+        return Rows(x, ranked, places, entries, chosen, y, p, *list(vars(self).values())[7:])
+
+    @property
+    def raw(self) -> Any:
+        """Every feature as it was, in compressed rows."""
+        return self.matrix[self.places]
 
     def logged(self, by_position: NDArray[Any]) -> NDArray[Any]:
         """Each row's value at the position that it chose."""
-        return by_position[np.arange(len(self)), self.chosen]  # type: ignore[no-any-return]
+        return by_position[np.arange(len(self)), self.chosen]
 
     @property
     def heads(self) -> Integers:
@@ -103,7 +110,7 @@ class Rows:
     @property
     def head(self) -> Integers:
         """The head of each row's logged action."""
-        return self.design.head_of[self.codes[self.logged(self.entries)]]
+        return self.design.head_of[self.codes[self.logged(self.entries)]]  # type: ignore[no-any-return]
 
     def by_position(self, by_head: NDArray[Any]) -> NDArray[Any]:
         return np.take_along_axis(by_head, self.heads, 1)
@@ -139,18 +146,20 @@ class Design:
 
     def rows(self, events: Events) -> Rows:
         offers, raw = events.offers, self.columns.raw(table_of(events))
-        raw_z = self.action_columns.raw(_described(offers))
+        z = np.zeros((len(offers.ids), 0), np.float32)
+        if self.action_columns.keys:
+            z = self.action_columns.standard(self.action_columns.raw(_described(offers)))
         return Rows(
             *self.views(raw),
-            raw,
+            np.arange(len(events)),
             offers.spread(np.arange(len(offers.ids)), -1),
             events.chosen,
             (events.rewards - self.low) / self.span,
             events.probabilities,
+            raw,
             self,
             self.log.codes(offers),
-            self.action_columns.standard(raw_z),
-            raw_z,
+            z,
         )
 
     def views(self, raw: Any) -> tuple[Singles, Singles]:

@@ -1,6 +1,7 @@
 """Teach one small network to mimic the ensemble, so that it can be served and saved."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ class Student:
                 scores += (rows.z[rows.entries[some]] @ outputs[:, 1 + design.heads :, None])[
                     ..., 0
                 ]
-            return sigmoid(scores) if design.binary else scores  # type: ignore[arg-type]
+            return sigmoid(scores) if design.binary else scores
 
         def gradient(some: Integers, outputs: Singles) -> NDArray[Any]:
             errors = (predicted(some, outputs) - targets[some]) * offered[some]
@@ -122,7 +123,7 @@ class Student:
             frozen.spans[slots, end] = np.searchsorted(self._columns, places, side)  # type: ignore[call-overload]
         frozen.ends[:], frozen.second[:] = self._ends, second
         frozen.first[:-1] = first[:-1] * self._gains[:, None]
-        frozen.first[-1] = first[-1] - self._centres @ first[:-1]  # type: ignore[operator]
+        frozen.first[-1] = first[-1] - self._centres @ first[:-1]
         slopes, ends = last.T[1 + design.heads :] / actions.sizes[:, None], _wide_ends(actions)
         frozen.action_ends[action_slots], frozen.by_feature[action_slots] = ends, slopes
         own = last.T[1 + design.head_of].astype(float)
@@ -140,7 +141,7 @@ def _ramped(values: Floats, low: Floats, high: Floats) -> Floats:
 
 
 def _wide_ends(columns: Columns) -> Floats:
-    return columns.centres[:, None] + np.outer(columns.sizes, [-REACH, REACH])
+    return columns.centres[:, None] + np.outer(columns.sizes, [-REACH, REACH])  # type: ignore[no-any-return]
 
 
 def _inputs(columns: Columns) -> tuple[Integers, Floats, Floats]:
@@ -151,7 +152,7 @@ def _inputs(columns: Columns) -> tuple[Integers, Floats, Floats]:
         found.append((column, *ends, 1 / columns.sizes[column]))
         knots = np.unique(columns.knots[column, np.linspace(0, 32, each + 1).round().astype(int)])
         if columns.numeric[column] and len(knots) > 2:
-            found += [(column, a, b, 1 / (b - a)) for a, b in zip(knots, knots[1:], strict=False)]
+            found += [(column, a, b, 1 / (b - a)) for a, b in itertools.pairwise(knots)]
     for column in range(columns.dense, len(columns.keys)):
         found.append((column, -(largest := columns.largest[column]), largest, 2 / largest))
     table = np.array(found).reshape(-1, 4)
@@ -179,7 +180,7 @@ def _with_neighbours(rows: Rows, random: Random) -> Rows:
         made.raw + csr_array(moves) @ csr_array(spots, (len(numeric), rows.raw.shape[1]))
     ).tocsr()
     x, ranked = design.views(raw)
-    return dataclasses.replace(made, x=x, ranked=ranked, raw=raw)
+    return dataclasses.replace(made, x=x, ranked=ranked, places=np.arange(total), matrix=raw)
 
 
 def _regret(scores: Floats, targets: Floats, offered: Any) -> float:

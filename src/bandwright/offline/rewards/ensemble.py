@@ -1,6 +1,8 @@
 """Ensemble selection over the library, on predictions for rows that each member did not see."""
 
 import contextlib
+import functools
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,7 +17,8 @@ from bandwright.offline.rewards import library
 from bandwright.offline.rewards.design import Rows
 from bandwright.offline.rewards.members import Member, Predictor, Random
 
-NAMES = "ensemble", "linear"
+NAMES = "ensemble", "linear", "means"
+_EFFORTS: dict[Any, int] = {"means": library.MEANS, "linear": library.LINEAR}
 LEAST_WEIGHT = 0.025
 MOST_SCORED = 20_000  # rows on which a mix's log loss is measured
 
@@ -58,7 +61,7 @@ class Ensemble:
 def members_for(model: Any, rows: Rows, effort: int) -> list[Member]:
     """The library that a model's name, or a scikit-learn estimator, stands for."""
     if model is None or isinstance(model, str):
-        return library.library(rows, library.LINEAR if model == "linear" else effort)
+        return library.library(rows, _EFFORTS.get(model, effort))
     from sklearn.base import is_classifier
 
     if is_classifier(model) and not rows.design.binary:
@@ -74,11 +77,17 @@ def check_model(model: Any) -> None:
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
     """These matrices are too small for threads to pay, and one thread gives repeatable sums."""
-    import scipy.linalg  # noqa: F401 (only libraries that are loaded can be limited)
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
+    with _pools("sklearn" in sys.modules).limit(limits=1):
         yield
+
+
+@functools.cache
+def _pools(_: bool) -> Any:
+    """Only libraries that are loaded can be limited, and looking for them takes milliseconds."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def selected(
@@ -107,7 +116,7 @@ def selected(
     weights = select(len(table), loss, random) if len(table) > 1 else np.ones(1)
     weights[weights < LEAST_WEIGHT] = 0.0
     weights /= weights.sum()
-    kept = np.flatnonzero(weights)
+    kept = np.flatnonzero(weights).tolist()
     return Ensemble(
         [Chosen(members[at], float(weights[at]), calibrations[at]) for at in kept],
         [[fits[at][fold] for at in kept] for fold in range(count)],

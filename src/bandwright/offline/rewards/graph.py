@@ -38,7 +38,7 @@ def _axes(x: Singles, heads: Integers, weights: Floats, count: int) -> Singles:
 
 
 def _closeness(gaps: Singles) -> Singles:
-    return np.exp(-4 * gaps / (gaps[:, -1:] + 1e-6))  # type: ignore[no-any-return]
+    return np.exp(-4 * gaps / (gaps[:, -1:] + 1e-6))
 
 
 def propagation(rows: Rows, random: Random, view: View, most: int, stretch: bool) -> Predictor:
@@ -71,7 +71,7 @@ def propagation(rows: Rows, random: Random, view: View, most: int, stretch: bool
         sums = sum(
             one[:, None] * beliefs[at] for one, at in zip(_closeness(gaps).T, near.T, strict=True)
         )
-        return total * new.by_position(_shares(np.asarray(sums)))
+        return total * new.by_position(_shares(np.asarray(sums)))  # type: ignore[no-any-return]
 
     return predict
 

@@ -10,7 +10,7 @@ from bandwright.offline.rewards.members import Member, View, ranked, standard, t
 from bandwright.offline.rewards.regressions import ramps
 
 FEWEST_ROWS = 30
-LINEAR, QUICK, FULL = range(3)
+MEANS, LINEAR, QUICK, FULL = range(4)
 
 
 def _member(name: str, fit: Any, *, chances: bool = False, **settings: Any) -> Member:
@@ -32,7 +32,7 @@ def _logistic(name: str, view: View, penalty: float, kernel: tuple[float, int] |
 def library(rows: Rows, effort: int) -> list[Member]:
     """Members in which actions compete are left out where several actions often pay at once."""
     design, members = rows.design, [Member("means", regressions.means)]
-    if len(rows) < FEWEST_ROWS or not (rows.x.shape[1] or rows.z.shape[1]):
+    if effort == MEANS or len(rows) < FEWEST_ROWS or not (rows.x.shape[1] or rows.z.shape[1]):
         return members
     members.append(Member("ridge", regressions.ridge))
     if len(design.columns.keys) > MOST_DENSE:

@@ -67,8 +67,3 @@ def kernel_view(rows: Rows, view: View, sharpness: float, most: int, random: Ran
     among = bell(landmarks, landmarks, sharpness).astype(float) + 1e-3 * np.eye(len(landmarks))
     whitening = np.linalg.inv(np.linalg.cholesky(among)).T.astype(np.float32)
     return lambda new: bell(view(new), landmarks, sharpness) @ whitening
-
-
-def softmax(scores: NDArray[Any]) -> NDArray[Any]:
-    powers = np.exp((scores - scores.max(axis=1, keepdims=True)).clip(-30))
-    return powers / powers.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]

@@ -1,5 +1,6 @@
 """A small neural network in NumPy, trained by Adam (Kingma and Ba 2015)."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +16,7 @@ class Network:
     """Rectified hidden layers, then a linear one. Its inputs may be sparse."""
 
     def __init__(self, sizes: list[int], random: np.random.Generator) -> None:
-        shapes = [(inputs + 1, outputs) for inputs, outputs in zip(sizes, sizes[1:], strict=False)]
+        shapes = [(inputs + 1, outputs) for inputs, outputs in itertools.pairwise(sizes)]
         cuts = np.cumsum([rows * columns for rows, columns in shapes])
         self._all, self._slopes = np.zeros((2, cuts[-1]), np.float32)
         self.layers, self._layer_slopes = (

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwright.core.arrays import Floats, Singles
+from bandwright.learners.ensemble.selection import seeded
 from bandwright.offline.rewards.design import Rows
 from bandwright.offline.rewards.members import (
     Predictor,
@@ -169,16 +170,12 @@ def boosted(rows: Rows, random: Random, most: int, rounds: int) -> Predictor:
 
 def outside(rows: Rows, random: Random, estimator: Any) -> Predictor:
     """A scikit-learn estimator: one copy for each action, or one for all if they have features."""
-    from sklearn.base import clone, is_classifier
+    from sklearn.base import is_classifier
 
     def fitted(inputs: Singles, targets: Floats) -> Any:
         if not len(targets) or not np.ptp(targets) or not inputs.shape[1]:
             return lambda new: np.full(len(new), np.mean(targets if len(targets) else rows.y))
-        model = clone(estimator)
-        states = (
-            n for n, v in model.get_params().items() if n.endswith("random_state") and v is None
-        )
-        model.set_params(**dict.fromkeys(states, int(random.integers(1 << 31))))
+        model = seeded(estimator, random)
         if not is_classifier(model):
             return model.fit(inputs, targets).predict
         model.fit(inputs, targets > 0.5)
