@@ -135,8 +135,13 @@ def main() -> int:
     parser.add_argument("--only", choices=sections, nargs="+", default=sections)
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--wide-rows", type=int, help="fewer rows for 784 features (4 kB a row)")
+    return report(results(**vars(parser.parse_args())))
+
+
+def report(found: Iterator[Result]) -> int:
+    """Print each figure beside its target, and return 1 if any is missed."""
     missed = False
-    for what, figure, sign, target in results(**vars(parser.parse_args())):
+    for what, figure, sign, target in found:
         met = target is None or (figure >= target if sign == ">=" else figure <= target)
         missed |= not met
         aim = "" if target is None else f", target {sign} {target}{'' if met else ' MISSED'}"

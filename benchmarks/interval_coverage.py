@@ -54,10 +54,10 @@ def draw_log(
         np.add.at(counts, (seen, taken), 1)
         means = sums / (counts + 1) + 1e-9 * random.random(sums.shape)
         policy = 0.85 * leaning(means.argmax(axis=1), actions) + 0.15 * policy
-    columns = zip(
-        ("action", "probability", "reward"), map(np.concatenate, zip(*parts)), strict=True
+    taken, chances, paid = map(np.concatenate, zip(*parts, strict=True))
+    frame = pl.DataFrame(
+        {"segment": segments, "action": taken, "probability": chances, "reward": paid}
     )
-    frame = pl.DataFrame({"segment": segments, **dict(columns)})
     return frame, value * (BUYER if reward == "revenue" else 1)
 
 

@@ -154,7 +154,7 @@ def test_doubly_robust_estimates_find_the_truth(options):
 
 
 def test_the_reward_model_never_sees_the_row_that_it_predicts():
-    """A forest can memorise pure noise. Had it done so, its errors and the interval would vanish."""
+    """A forest can memorise pure noise. Then its errors and the interval would vanish."""
     frame = offers(600).with_columns(reward=np.random.default_rng(1).normal(size=600))
     result = bw.evaluate(
         bw.read_log(frame, context=["age"]), "app", model=RandomForestRegressor(5, bootstrap=False)

@@ -75,4 +75,4 @@ def _vw_lines(source: Source) -> Iterator[Piece]:
         if (bare := (starts < ends) & (bodies == ends)).any():
             raise block.error(NO_BAR, starts[bare.argmax()])
         if len(lines := np.flatnonzero(starts < ends)):
-            yield parser.parse(block, scanned.features_of(lines)), _frame(len(lines), {})
+            yield parser.parse(scanned.features_of(block, lines)), _frame(len(lines), {})

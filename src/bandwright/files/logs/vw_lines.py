@@ -17,7 +17,7 @@ from bandwright.files.sparse.lines import (
     next_word,
 )
 from bandwright.files.sparse.numbers import all_digits, number
-from bandwright.files.sparse.parser import Block
+from bandwright.files.sparse.parser import Block, Marked, marked
 from bandwright.files.sparse.problems import FINE, NOT_TEXT
 from bandwright.files.sparse.words import Text, byte, inlined
 
@@ -31,9 +31,10 @@ class Scanned(NamedTuple):
     places: Integers
     labels: Floats  # of `action:cost:probability`; the action is NaN for any other label
 
-    def features_of(self, lines: Integers) -> Lines:
+    def features_of(self, block: Block, lines: Integers) -> Marked:
         """Some of the lines, in ascending order, as the parser of features takes them."""
-        return Lines(self.places[lines, BODY], self.places[lines, END], *_UNUSED)
+        bodies = Lines(self.places[lines, BODY], self.places[lines, END], *_UNUSED)
+        return marked(block, bodies, vw=True)
 
 
 _UNUSED = np.zeros(0, np.int32), np.zeros(3, np.int64)

@@ -70,7 +70,7 @@ class MultiLines(LogFile):
                 continue
             pairs, described = np.array(gatherer.contexts), np.array(gatherer.descriptions)
             lines = np.setdiff1d(np.concatenate([pairs.ravel(), described]), NO_LINE)
-            rows = parser.parse(block, scanned.features_of(lines))
+            rows = parser.parse(scanned.features_of(block, lines))
             features = some_contexts(rows, np.searchsorted(lines, described))
             places = np.where(pairs == NO_LINE, len(lines), np.searchsorted(lines, pairs))
             yield gatherer.events(_summed(rows, places), list(as_dicts(features, len(described))))

@@ -1,5 +1,6 @@
 """Vowpal Wabbit's text logs with one example on each line: `--cb`, `--eval` and `--cats`."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ import numpy as np
 from bandwright.core.arrays import Integers
 from bandwright.core.errors import InputError
 from bandwright.core.offers import Offers, padded_menus
+from bandwright.files.ahead import ahead
 from bandwright.files.logs.events import Events, LogFile, first_fault, unlisted
 from bandwright.files.logs.examples import (
     Malformed,
@@ -18,7 +20,7 @@ from bandwright.files.logs.examples import (
 )
 from bandwright.files.logs.vw_lines import ACTION, BODY, END, START, Scanned, scan
 from bandwright.files.source import Source, counted, shown
-from bandwright.files.sparse.parser import Block, FeatureParser
+from bandwright.files.sparse.parser import Block, FeatureParser, Marked
 
 EVERY_ACTION = ()
 _EVALUATED = re.compile(r"^\s*(\d+)\s+\1:[^\s:]+:", re.MULTILINE)
@@ -42,7 +44,13 @@ class SingleLines(LogFile):
         self._evaluated = bool(_EVALUATED.search(head))  # a line starts with some policy's action
 
     def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
-        parser, unlabelled = FeatureParser(vw=True), 0
+        parser = FeatureParser(vw=True)
+        for events, rest in ahead(self._labelled(contexts)):
+            yield dataclasses.replace(events, contexts=parser.parse(rest)) if rest else events
+
+    def _labelled(self, contexts: bool) -> Iterator[tuple[Events, Marked | None]]:
+        """Events without their contexts, and what another thread needs to parse those."""
+        unlabelled = 0
         for buffer, size, offset in self._source.blocks():
             block = Block(self._source, np.frombuffer(buffer, np.uint8), size, offset)
             scanned = scan(block)
@@ -55,13 +63,13 @@ class SingleLines(LogFile):
             actions, costs, chances = np.ascontiguousarray(scanned.labels[lines].T)
             if fault := first_fault(chances, costs, densities=self.continuous):
                 raise error_at(block, fault[2], scanned.places[lines[fault[0]], START])
-            rows = parser.parse(block, scanned.features_of(lines)) if contexts else None
+            rest = scanned.features_of(block, lines) if contexts else None
             if self.continuous:
                 none = unlisted([], len(lines))
-                yield Events(rows, none, none.of_row, chances, 0.0 - costs, points=actions)
+                yield Events(None, none, none.of_row, chances, 0.0 - costs, points=actions), rest
             else:
                 offers, chosen = _offers(actions.astype(np.int64), lines, listed)
-                yield Events(rows, offers, chosen, np.minimum(chances, 1.0), 0.0 - costs)
+                yield Events(None, offers, chosen, np.minimum(chances, 1.0), 0.0 - costs), rest
         self.notes = left_out(unlabelled, "line")
         if self._evaluated:
             self.notes.append("Ignored the action that starts each line, as VW's --eval has it.")
