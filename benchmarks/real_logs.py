@@ -175,7 +175,9 @@ def our_events(path: Path) -> list[tuple]:
         offers, chosen = events.offers, events.offers.entries(events.chosen)
         for row, context in enumerate(as_dicts(events.contexts, len(events))):
             first = row - (events.slots[row] if log.layout == "ranked" else 0)
-            action = offers.ids[chosen[row]] if events.points is None else events.points[row]
+            action = offers.ids[chosen[row]]
+            if events.points is not None:  # VW's Python interface drops the fraction
+                action = int(events.points[row])
             if isinstance(action, str):  # a tag, which VW knows by its place
                 action = offers.menus[offers.of_row[first]].tolist().index(chosen[row])
             own = (
