@@ -39,8 +39,8 @@ def page() -> str:
     sections = [INTRODUCTION, "## Recipes"]
     for recipe in recipes:
         sections.append(entry(recipe.__name__, call_of(recipe), recipe, [f"is `{recipe()!r}`."]))
-    for kind in ("learner", "model", "explorer", "bound"):
-        sections.append(f"## {kind.title()}s")
+    for kind in ("learner", "witness", "model", "explorer", "bound"):
+        sections.append(f"## {kind.title()}{'es' if kind.endswith('s') else 's'}")
         sections += [part_entry(part) for _, part in sorted(PARTS.items()) if part.kind == kind]
     return re.sub(r"\n{3,}", "\n\n", "\n\n".join(sections))
 

@@ -21,15 +21,26 @@ from bandwright.explorers.inverse_gap import InverseGap
 from bandwright.explorers.reg_cb import RegCB
 from bandwright.explorers.softmax import Softmax
 from bandwright.explorers.thompson import Thompson
+from bandwright.explorers.upper_confidence import UpperConfidence
 from bandwright.explorers.votes import Votes
 from bandwright.learners.adapters.river import River
 from bandwright.learners.adapters.scikit_learn import ScikitLearn
 from bandwright.learners.base import Learner
+from bandwright.learners.bayesian_ridge import BayesianLogistic, BayesianRidge
 from bandwright.learners.distilled import Distilled
+from bandwright.learners.half_life import HalfLife
+from bandwright.learners.kernel_ridge import KernelRidge
 from bandwright.learners.linear import Linear
 from bandwright.learners.neighbours import Neighbours
 from bandwright.learners.network import Network
 from bandwright.learners.perceptron import Perceptron
+from bandwright.learners.stack import Stack
+from bandwright.learners.winner.forest import Forest
+from bandwright.learners.winner.kernel_softmax import KernelSoftmax
+from bandwright.learners.winner.naive_bayes import NaiveBayes
+from bandwright.learners.winner.one_winner import OneWinner
+from bandwright.learners.winner.sparse_logistic import SparseLogistic
+from bandwright.learners.winner.witness import Witness
 from bandwright.offline.anytime import AnytimeLift
 from bandwright.offline.evaluation import evaluate
 from bandwright.offline.log import Log
@@ -67,6 +78,8 @@ __all__ = [
     "Bagging",
     "Banditron",
     "BandwrightError",
+    "BayesianLogistic",
+    "BayesianRidge",
     "Bound",
     "Comparison",
     "ContractError",
@@ -82,20 +95,26 @@ __all__ = [
     "Explorer",
     "FastCB",
     "Floor",
+    "Forest",
     "FullLabel",
+    "HalfLife",
     "ImportanceWeighting",
     "InputError",
     "Inspection",
     "Interval",
     "InverseGap",
+    "KernelRidge",
+    "KernelSoftmax",
     "Learner",
     "Linear",
     "Log",
     "Model",
+    "NaiveBayes",
     "Neighbours",
     "Network",
     "OccamBound",
     "OffsetTree",
+    "OneWinner",
     "OnlineCover",
     "Perceptron",
     "Policy",
@@ -107,9 +126,13 @@ __all__ = [
     "Run",
     "ScikitLearn",
     "Softmax",
+    "SparseLogistic",
+    "Stack",
     "Supported",
     "Thompson",
+    "UpperConfidence",
     "Votes",
+    "Witness",
     "compare",
     "compare_file",
     "evaluate",

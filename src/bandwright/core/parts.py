@@ -14,6 +14,8 @@ from bandwright.core.errors import AssemblyError, listing
 from bandwright.core.rounds import Shape
 from bandwright.core.state import State
 
+MOST_MEMBERS = 12  # in a list of parts, since each adds to the time that compiling takes
+
 
 class Part:
     """A frozen dataclass of parameters that can start a state."""
@@ -65,6 +67,15 @@ class Part:
     def check_part(self, name: str, base: type["Part"], *needs: str) -> None:
         """Refuse a parameter that is not a part of this kind, or that does not fit."""
         check_fit(type(self).__name__, getattr(self, name), base, needs)
+
+    def check_parts(self, name: str, base: type["Part"], *needs: str) -> None:
+        """Refuse a parameter that is not a short list of such parts; store it as a tuple."""
+        parts = getattr(self, name)
+        if not isinstance(parts, list | tuple) or not 1 <= len(parts) <= MOST_MEMBERS:
+            self.refuse(name, f"a list of 1 to {MOST_MEMBERS} parts")
+        for part in parts:
+            check_fit(type(self).__name__, part, base, needs)
+        object.__setattr__(self, name, tuple(parts))
 
     def refuse(self, name: str, wanted: str) -> None:
         """Raise the error for a bad parameter."""

@@ -27,24 +27,25 @@ def lasting(state: State) -> dict[str, Any]:
     }
 
 
-def carry_over(old: State, new: State) -> State:
+def carry_over(old: State, new: State, *, move: bool = False) -> State:
     """Fill a freshly started state of another capacity with what the old one has learned.
 
-    Arrays share their leading corner. A foreign object moves across as it is.
+    Arrays share their leading corner. A foreign object moves across as it is, and with `move` so
+    does an array whose shape stays.
     """
-    return _carried(lasting(old), new, "")
+    return _carried(lasting(old), new, "", move)
 
 
-def _carried(learned: dict[str, Any], new: State, path: str) -> State:
+def _carried(learned: dict[str, Any], new: State, path: str, move: bool) -> State:
     if isinstance(new, tuple):
         names = getattr(new, "_fields", range(len(new)))
         items = (
-            _carried(learned, item, f"{path}.{name}" if path else str(name))
+            _carried(learned, item, f"{path}.{name}" if path else str(name), move)
             for name, item in zip(names, new, strict=True)
         )
         return getattr(type(new), "_make", tuple)(items)
     old: Any = learned.get(path, new)
-    if not isinstance(new, np.ndarray):
+    if not isinstance(new, np.ndarray) or (move and old.shape == new.shape):
         return old
     if old is not new:
         corner = tuple(slice(min(sizes)) for sizes in zip(old.shape, new.shape, strict=True))

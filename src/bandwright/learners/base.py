@@ -6,9 +6,12 @@ what a head stands for: an action, or a node of a tree.
 
 from typing import ClassVar
 
-from bandwright.core.dispatch import operation
+import numpy as np
+
+from bandwright.core.arrays import Floats
+from bandwright.core.dispatch import kernel, operation
 from bandwright.core.parts import Part
-from bandwright.core.rounds import Outlook, Round
+from bandwright.core.rounds import Outlook, Round, Shape
 from bandwright.core.state import State
 
 ESTIMATES = "estimates"  # implements `estimate` and `regress`; may give SPREADS too
@@ -16,13 +19,20 @@ ANY_TARGET = "estimates of any real number"  # without it, targets lie in [0, 1]
 MARGINS = "margins"  # implements `margin` and `classify`
 NUDGES = "direct changes to its weights"  # implements `margin` and `nudge`
 ACTION_FEATURES = "action features"  # `estimate` and `regress` use the offer's features
+FADES = "forgetting"  # implements `fade`
+
+SHARED = -1  # stands for what all the heads have in common
 
 
 class Learner(Part):
     """A supervised learner. Every learner's state implements `forget`."""
 
     kind: ClassVar[str] = "learner"
-    centres_itself: ClassVar[bool] = False  # if not, it is given rewards less their running mean
+
+    @property
+    def centres_itself(self) -> bool:
+        """If not, it is given rewards less their running mean."""
+        return False
 
 
 @operation
@@ -61,3 +71,22 @@ def nudge(learner: State, round: Round, head: int, amount: float) -> None:
 def forget(state: State, head: int) -> None:
     """Put a head back as it started, because its slot will serve another action."""
     raise NotImplementedError("this part's state has no method forget")
+
+
+@operation
+def fade(state: State, head: int, keep: float) -> None:
+    """Multiply the weight of all that a head, or SHARED, has learned by `keep`, from 0 to 1."""
+    raise NotImplementedError("this part's state has no method fade")
+
+
+def new_opinion(shape: Shape) -> Floats:
+    """Room for `consult` to write in."""
+    return np.zeros((2, shape.actions))
+
+
+@kernel
+def consult(learner: State, round: Round, opinion: Floats) -> None:
+    """Write an inner learner's estimates in row 0 of `opinion`, and any spreads in row 1."""
+    count = len(round.offer.actions)
+    scores, spreads = opinion[0, :count], opinion[1, :count]
+    estimate(learner, round, Outlook(scores, spreads, scores[:0], round.offer.actions[:0]))

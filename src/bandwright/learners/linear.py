@@ -13,6 +13,7 @@ from bandwright.core.lanes import WIDTH
 from bandwright.core.parts import register
 from bandwright.core.rounds import Outlook, Round, Row, Shape
 from bandwright.learners.base import ACTION_FEATURES, ANY_TARGET, ESTIMATES, MARGINS, Learner
+from bandwright.learners.chances import sigmoid
 from bandwright.learners.weights import (
     add_to_head,
     block_scores,
@@ -50,7 +51,7 @@ class LinearState(NamedTuple):
             _add_shared_scores(self.shared_weights, round, self.scratch_shared, outlook.scores)
         if self.logistic:
             for position in range(len(offer.actions)):
-                outlook.scores[position] = _sigmoid(outlook.scores[position])
+                outlook.scores[position] = sigmoid(outlook.scores[position])
 
     def regress(
         self, round: Round, position: int, target: float, weight: float, fresh: bool
@@ -75,11 +76,6 @@ class LinearState(NamedTuple):
 
     def forget(self, head: int) -> None:
         clear_head(self.weights, head)
-
-
-@inline
-def _sigmoid(score: float) -> float:
-    return 1.0 / (1.0 + math.exp(-score))
 
 
 @kernel
@@ -131,7 +127,7 @@ def _step(
         copies += shared.values[i] ** 2
     totals[WEIGHT] += weight
     totals[TARGET_SQUARES] += weight * target**2
-    error = target - (_sigmoid(score) if state.logistic else score)
+    error = target - (sigmoid(score) if state.logistic else score)
     size = LOGISTIC_SIZE if state.logistic else math.sqrt(totals[TARGET_SQUARES] / totals[WEIGHT])
     gain = weight * (error if state.logistic or size == 0.0 else error / size) ** 2
     reach = 0.0
@@ -157,10 +153,10 @@ def _step(
 @kernel
 def _logistic_change(score: float, target: float, flow: float) -> float:
     """Solve change = flow * (target - sigmoid(score + change)), which cannot pass the target."""
-    first = flow * (target - _sigmoid(score))
+    first = flow * (target - sigmoid(score))
     low, high, change = min(0.0, first), max(0.0, first), 0.0
     for _ in range(60):
-        chance = _sigmoid(score + change)
+        chance = sigmoid(score + change)
         excess = change - flow * (target - chance)
         if abs(excess) < 1e-6:
             break

@@ -6,7 +6,7 @@ One pass over a row scores eight heads, and one head's weights still lie close t
 import numpy as np
 
 from bandwright.core import lanes
-from bandwright.core.arrays import Singles
+from bandwright.core.arrays import Floats, Singles, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.lanes import WIDTH
 from bandwright.core.rounds import Row
@@ -51,3 +51,26 @@ def clear_head(weights: Singles, head: int) -> None:
     for slot in range(weights.shape[1]):
         for lane in range(head % WIDTH, weights.shape[2], WIDTH):
             weights[head // WIDTH, slot, lane] = 0.0
+
+
+@kernel
+def offer_scores(weights: Singles, row: Row, heads: Slots, out: Floats) -> None:
+    """Write the score of each of these heads, which ascend."""
+    block, scores = -1, lanes.splat(0.0)
+    for position in range(len(heads)):
+        head = signed(heads[position])
+        if head // WIDTH != block:
+            block = head // WIDTH
+            scores = block_scores(weights, row, block)
+        out[position] = lanes.lane(scores, head % WIDTH)
+
+
+@kernel
+def fade_head(weights: Singles, precisions: Singles, head: int, keep: float, prior: float) -> None:
+    """Weight a head's past examples by `keep`, where each weight has a Gaussian belief."""
+    block, lane = head // WIDTH, head % WIDTH
+    for slot in range(weights.shape[1]):
+        precision = precisions[block, slot, lane]
+        if precision > 0.0:
+            weights[block, slot, lane] *= keep * (prior + precision) / (prior + keep * precision)
+            precisions[block, slot, lane] = keep * precision

@@ -1,5 +1,6 @@
 """An assembly's state, kept large enough and bound to the compiled loop."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -87,8 +88,19 @@ class Engine:
         """Grow to at least this shape."""
         shape = Shape(*map(max, shape, self.shape))
         if shape != self.shape:
-            self.adopt(carry_over(self.machine, self.started(shape)))
+            self.adopt(carry_over(self.machine, self.started(shape), move=True))
             self.shape = shape
+
+    def copy(self) -> "Engine":
+        """An independent engine in the same state."""
+        twin, machine = copy.copy(self), self.machine
+        twin.call = twin._compile_and_call
+        if self.foreign:
+            machine = copy.deepcopy(machine)
+        elif not machine.counts[loop.LEARNED]:
+            machine = machine._replace(model=())  # still as it started, and perhaps megabytes
+        twin.adopt(carry_over(machine, self.started(self.shape)))
+        return twin
 
     def make_room(self, size: int) -> None:
         """Grow the inbox to hold a message, or a row, of this many numbers."""

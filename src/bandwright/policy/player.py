@@ -10,7 +10,6 @@ from bandwright.core.arrays import Floats
 from bandwright.core.errors import AssemblyError, BandwrightError, InputError
 from bandwright.core.parts import check_fit
 from bandwright.core.rounds import VOTES, Shape
-from bandwright.core.state import carry_over
 from bandwright.explorers.base import Explorer
 from bandwright.features.records import NEEDS_CARE, RecordEncoder, as_record, pack_features
 from bandwright.features.values import is_number, snapshot
@@ -250,14 +249,10 @@ class Player:
 
     def copy(self) -> "Player":
         """An independent player in the same state."""
-        engine = self.engine
-        twin = Player(engine.model, engine.explorer, 0)
-        machine = copy.deepcopy(engine.machine) if engine.foreign else engine.machine
-        twin.engine.adopt(carry_over(machine, twin.engine.started(engine.shape)))
-        twin.engine.shape = engine.shape
+        twin = copy.copy(self)
+        twin.engine, twin.era = self.engine.copy(), object()
         twin.encoder = RecordEncoder(self.encoder.vocabulary.copy())
         twin.book = ActionBook(self.book.refusal, self.book.encoder.vocabulary.copy())
         twin.book.known, twin.book.free = dict(self.book.known), list(self.book.free)
-        twin.interval, twin.retired_at = self.interval, self.retired_at
         twin.trained_on = list(self.trained_on)
         return twin

@@ -27,7 +27,8 @@ class Policy:
     """A model and an explorer that choose actions and learn from their rewards.
 
     Leave both out for the default assembly. `actions` is a list of ids, a dict of features by
-    id, or an `Interval`. With no `seed`, one is drawn. A policy can be shared between threads,
+    id, or an `Interval`. With no `seed`, one is drawn. With `half_life`, the default model lets
+    a reward's weight halve once so many more were learned. A policy can be shared between threads,
     and a call that is refused changes nothing.
 
     >>> policy = Policy(actions=["coupon", "free shipping"], seed=1)
@@ -44,10 +45,16 @@ class Policy:
         *,
         actions: Actions | None = None,
         seed: int | None = None,
+        half_life: float | None = None,
     ) -> None:
         if isinstance(model, list | dict | range):
             raise AssemblyError("Pass the actions by name: Policy(actions=...).")
-        model = default_model() if model is None else model
+        if model is not None and half_life is not None:
+            raise AssemblyError(
+                "half_life= is for the default model. In your own, wrap the learner, as in "
+                f"Regression(HalfLife(BayesianRidge(), rounds={half_life!r}))."
+            )
+        model = default_model(half_life) if model is None else model
         check_fit("Policy", model, Model, ())
         explorer = default_explorer(model) if explorer is None else explorer
         self._player = Player(model, explorer, checked_seed(seed))

@@ -7,10 +7,14 @@ from bandwright.explorers.epsilon_greedy import EpsilonGreedy
 from bandwright.explorers.fast_cb import FastCB
 from bandwright.explorers.inverse_gap import InverseGap
 from bandwright.explorers.reg_cb import RegCB
+from bandwright.explorers.thompson import Thompson
+from bandwright.explorers.upper_confidence import UpperConfidence
 from bandwright.explorers.votes import Votes
+from bandwright.learners.bayesian_ridge import BayesianLogistic
 from bandwright.learners.linear import Linear
 from bandwright.learners.perceptron import Perceptron
 from bandwright.policy.actions import Actions
+from bandwright.policy.defaults import regression
 from bandwright.policy.policy import Policy
 from bandwright.reductions.bagging import Bagging
 from bandwright.reductions.banditron import Banditron
@@ -25,15 +29,43 @@ __all__ = [
     "default",
     "fastcb",
     "linear",
+    "lints",
+    "linucb",
     "offset_tree_perceptron",
     "regcb",
     "squarecb",
 ]
 
 
-def default(actions: Actions | None = None, *, seed: int | None = None) -> Policy:
+def default(
+    actions: Actions | None = None, *, half_life: float | None = None, seed: int | None = None
+) -> Policy:
     """What `Policy(actions=...)` gives: the assembly that makes the fewest mistakes untuned."""
-    return Policy(actions=actions, seed=seed)
+    return Policy(actions=actions, seed=seed, half_life=half_life)
+
+
+def linucb(
+    actions: Actions | None = None,
+    *,
+    width: float = 1.0,
+    half_life: float | None = None,
+    seed: int | None = None,
+) -> Policy:
+    """A Bayesian linear model, and the action whose reward could plausibly be highest."""
+    model = regression(BayesianLogistic(full=128), half_life)
+    return Policy(model, UpperConfidence(width), actions=actions, seed=seed)
+
+
+def lints(
+    actions: Actions | None = None,
+    *,
+    width: float = 0.5,
+    half_life: float | None = None,
+    seed: int | None = None,
+) -> Policy:
+    """A Bayesian linear model, and each action as often as it is likely to be the best."""
+    model = regression(BayesianLogistic(full=128), half_life)
+    return Policy(model, Thompson(width), actions=actions, seed=seed)
 
 
 def linear(
@@ -79,11 +111,9 @@ def offset_tree_perceptron(
     return Policy(OffsetTree(learner, offset, form), explorer, actions=actions, seed=seed)
 
 
-def regcb(
-    actions: Actions | None = None, *, slack: float = 0.05, seed: int | None = None
-) -> Policy:
-    """Least-squares reward estimates, and the action whose interval reaches highest."""
-    return Policy(Bagging(Regression(Linear())), RegCB(slack), actions=actions, seed=seed)
+def regcb(actions: Actions | None = None, *, slack: float = 0.1, seed: int | None = None) -> Policy:
+    """A Bayesian linear model, and the action whose interval reaches highest."""
+    return Policy(Regression(BayesianLogistic(full=128)), RegCB(slack), actions=actions, seed=seed)
 
 
 def fastcb(

@@ -77,7 +77,7 @@ class ScikitLearn(Learner):
         return ESTIMATES, MARGINS, *[ANY_TARGET] * (not self.estimator.manners.classifies)
 
     @property
-    def centres_itself(self) -> bool:  # type: ignore[override]
+    def centres_itself(self) -> bool:
         return self.estimator.manners.classifies or not self.estimator.stepwise
 
     def start(self, shape: Shape) -> AdapterState:

@@ -1,0 +1,1 @@
+"""`OneWinner`, and the witnesses that it hears."""
