@@ -12,7 +12,6 @@ from bandwright.cli.outputs import check_output
 from bandwright.core.errors import InputError, listing
 from bandwright.offline import evaluation
 from bandwright.offline.log import Log
-from bandwright.offline.policy_reader import known_fields
 from bandwright.offline.targets import Uniform
 from bandwright.policy.policy import Policy
 from bandwright.report import write_report
@@ -60,8 +59,7 @@ def evaluate(
     saved = {text: policies.resolve(text) for text in texts.values() if os.path.isfile(text)}
     if report is not None:
         check_output("--report", report, [*reading.inputs, *saved])
-    known = {name: text for one in saved.values() for name, text in known_fields(one).items()}
-    log = reading.read(known, next((one._player.interval for one in saved.values()), None))
+    log = reading.read(list(saved.values()))
     replays = (estimator or "").lower() == "replay"
     meant = [
         saved.get(text) or _meant(name, text, log, seed, replays and name == "--policy")

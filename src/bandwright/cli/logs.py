@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from bandwright.offline.log import Log
 from bandwright.offline.reading import read_log
 from bandwright.offline.result import Evaluation
 from bandwright.policy.actions import Interval
+from bandwright.policy.policy import Policy
 
 _NUMBER = re.compile(r"(\d*\.?\d+(?:e-?\d+)?)(?:/([1-9]\d*))?")
 
@@ -77,15 +78,17 @@ class LogOptions:
     def inputs(self) -> list[str]:
         return [*files_of(self.log), *filter(None, [self.action_features])]
 
-    def read(self, known: Mapping[str, bool], interval: Interval | None = None) -> Log:
-        """Unless the context is named, it is the columns that are `known`. Some are text."""
+    def read(self, policies: list[Policy]) -> Log:
+        """Unless they are named, the context and any range of actions are those of the policies."""
         options = {name: value for name, value in vars(self).items() if value is not None}
+        options["context"] = policies or None
         if self.context is not None:
             names = (name.strip() for given in self.context for name in _split(given))
             options["context"] = list(filter(None, names))
         options["probability"] = self.probability and _probability(self.probability)
+        interval = next((policy._player.interval for policy in policies), None)
         options["actions"] = _actions(self.actions) if self.actions else interval
-        return read_log(options.pop("log"), **options, _known=known)
+        return read_log(options.pop("log"), **options)
 
 
 def reads_a_log(command: Callable[..., None]) -> Callable[..., None]:

@@ -12,7 +12,6 @@ from bandwright.cli.options import Json, Seed, option
 from bandwright.cli.outputs import check_output
 from bandwright.core.errors import InputError
 from bandwright.offline import training
-from bandwright.offline.policy_reader import known_fields
 from bandwright.report import write_report
 
 
@@ -47,18 +46,19 @@ def train(
             raise InputError("--report and --output are the same file. Choose another path.")
         if not holdout:
             raise InputError("--report shows the held-out rows, so --holdout cannot be 0.")
-    log = reading.read(known_fields(start), start._player.interval) if start else reading.read({})
+    log = reading.read([start] if start and start.updates else [])
     trained = training.train(
         log, start, model=model, holdout=holdout, refit=refit, seconds=seconds, seed=seed
     )
     trained.save(output)
     result = trained.evaluation
-    for note in trained.notes:
+    notes = [*trained.notes, *(result.notes if result else ())]
+    for note in notes:
         terminal.remark(f"Note: {note}")
     if json:
         facts = {"output": output, "assembly": repr(trained), "decisions": len(log)}
         held = result.to_json() if result else {}
-        terminal.print_json(held | facts | {"ensemble": trained.ensemble, "notes": trained.notes})
+        terminal.print_json(held | facts | {"ensemble": trained.ensemble, "notes": notes})
     else:
         terminal.say(f"{log.name}: {len(log):,} decisions, {len(log.actions):,} actions.")
         if result:

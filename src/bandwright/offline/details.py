@@ -94,15 +94,15 @@ def _segments(study: Study, events: Events) -> Iterator[tuple[str, Any]]:
     """Quarters of the first few numbers, and the commonest values of the first few categories."""
     opens = study.log.opens(events)
     firsts = slice(None) if opens is None else np.repeat(opens, np.diff(opens, append=len(events)))
-    fields = by_field(table_of(events), MOST_CATEGORIES)
+    fields = by_field(table_of(events), 4 * MOST_CATEGORIES)
     wanted = (found for field, found in fields if field or study.log.layout not in SLATES)
     for _, features in zip(range(MOST_FIELDS), wanted, strict=False):
-        for key, values in _plainest(features):
+        for key, values in _plainest(features)[:MOST_CATEGORIES]:
             yield from _cut(key, values[firsts])
 
 
 def _plainest(features: list[tuple[Key, Floats]]) -> list[tuple[Key, Floats]]:
-    """A field's number, or else its whole values without their words, which are in lower case."""
+    """A field's number, or else its whole values without their words."""
     if not isinstance(features[0][0], tuple) or features[0][0][1] is None:
         return features[:1]
     tokens = [key[1] if isinstance(key, tuple) else None for key, _ in features]
@@ -118,4 +118,4 @@ def _cut(key: Key, values: Floats) -> Iterator[tuple[str, Any]]:
     bins, edges = quantile_bins(values, BINS)
     for at in range(len(edges) + 1):
         low, high = (shown_number(end(values[bins == at])) for end in (np.min, np.max))
-        yield f"{name} {low}" + f" to {high}" * (low != high), bins == at
+        yield f"{name}={low}" if low == high else f"{name} {low} to {high}", bins == at

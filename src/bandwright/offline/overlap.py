@@ -6,6 +6,7 @@ sketch keeps that pairing for a sample of contexts, and for a sample of runs of 
 """
 
 import base64
+import functools
 import math
 from typing import Any
 
@@ -14,7 +15,6 @@ import numpy as np
 from bandwright.core.arrays import SMALLEST_VALUE, Floats, Integers, Slots
 from bandwright.core.errors import PolicyFileError
 from bandwright.core.jit import routine
-from bandwright.core.streams import mix
 from bandwright.features.tables import Table
 from bandwright.files.logs.events import Events
 from bandwright.offline.hashing import Words, mixed, word_of
@@ -36,31 +36,38 @@ def _hash_rows(
     lasts: Integers,
     columns: Slots,
     values: Floats,
-    slot_of: Slots,
-    known: int,
+    factors: Words,
     out: Words,
 ) -> None:
+    """Sum each value's bits, in single precision, times its column's random factor."""
     for row in range(len(firsts)):
-        total = np.uint64(0)
-        for at in range(firsts[row], lasts[row]):
-            slot = slot_of[columns[at] if len(columns) else at - firsts[row]]
-            if slot < known and abs(values[at]) >= SMALLEST_VALUE:
-                bits = np.uint64(np.float32(values[at]).view(np.uint32))
-                total += mix(np.uint64(slot) << np.uint64(32) | bits)
+        total, amounts = np.uint64(0), values[firsts[row] : lasts[row]]
+        places = columns[firsts[row] : lasts[row]]
+        for at in range(len(amounts)):
+            value = np.float32(amounts[at] if abs(amounts[at]) >= SMALLEST_VALUE else 0.0)
+            total += value.view(np.uint32) * factors[places[at] if len(places) else np.uint32(at)]
         out[row] = total
+
+
+@functools.lru_cache(4)
+def _powers(count: int) -> tuple[Words, Words]:
+    """Those of the base and of its inverse, which make a sum over a run depend on its order."""
+    up, down = (np.full(count, one, np.uint64).cumprod() for one in (_BASE, pow(_BASE, -1, 2**64)))
+    return up, down
 
 
 def _pairs(reader: PolicyReader, events: Events, table: Table, known: int) -> tuple[Words, Words]:
     """Each row's action under two keys: its context, and that with the rows just before it."""
     contexts, at = np.empty(len(events), np.uint64), 0
     for rows, chunk in reader.player.chunker.chunks(table, np.arange(len(events))):
-        _hash_rows(*chunk, known, contexts[at : (at := at + len(rows))])
+        factors = (mixed(chunk.slot_of) | np.uint64(1)) * (chunk.slot_of < known)
+        _hash_rows(*chunk[:4], factors, contexts[at : (at := at + len(rows))])
     words = np.array([word_of(action) for action in events.offers.ids], np.uint64) & _ACTION
     actions = words[events.offers.entries(events.chosen)]
     whole = mixed(
         contexts + actions + events.rewards.astype("f").view(np.uint32) * np.uint64(_BASE)
     )
-    up, down = (np.full(len(whole), b, np.uint64).cumprod() for b in (_BASE, pow(_BASE, -1, 2**64)))
+    up, down = (one[: len(whole)] for one in _powers(1 << len(whole).bit_length()))
     sums = (whole * up).cumsum() - whole * up
     sums[RUN:] = sums[RUN:] - sums[:-RUN]
     return mixed(contexts) & ~_ACTION | actions, mixed(sums * down + contexts) & ~_ACTION | actions
@@ -77,7 +84,7 @@ class Sketcher:
         self._limits = [np.uint64(2**64 - 1)] * 2
 
     def add(self, events: Events, table: Table) -> None:
-        for at, new in enumerate(_pairs(self._reader, events, table, 1 << 32)):
+        for at, new in enumerate(_pairs(self._reader, events, table, (1 << 32) - 1)):
             new, counts = np.unique(new[new < self._limits[at]], return_counts=True)
             pairs, places = np.unique(np.append(self._kept[at][0], new), return_inverse=True)
             totals = np.bincount(places, np.append(self._kept[at][1], counts))

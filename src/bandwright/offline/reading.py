@@ -10,14 +10,16 @@ from bandwright.files.logs.events import POSITIONS, SINGLE
 from bandwright.files.logs.opening import open_log
 from bandwright.offline.leaks import dependent_columns
 from bandwright.offline.log import Log
+from bandwright.offline.policy_reader import known_fields
 from bandwright.offline.propensities import METHODS, with_estimates, with_shares
 from bandwright.policy.actions import Action, Interval
+from bandwright.policy.policy import Policy
 
 
 def read_log(
     source: Any,
     *,
-    context: Sequence[str] | None = None,
+    context: Sequence[str] | Policy | Sequence[Policy] | None = None,
     action: str | None = None,
     reward: str | None = None,
     cost: str | None = None,
@@ -35,15 +37,14 @@ def read_log(
     decimal: str | None = None,
     date_order: str | None = None,
     sheet: str | None = None,
-    _known: Mapping[str, bool] | None = None,
 ) -> Log:
     """Open a log of past decisions: a frame, a file, a folder, a pattern or a list of files.
 
-    In a table, `context` names the columns that were known before the decision; one that depends
-    on the action is refused unless it is in `insist`. `action`, `reward` (or `cost`) and
-    `probability` default to columns of those names, and `probability` may be one number or a
-    dict by action. Vowpal Wabbit's files and the service's exports need none of these.
-    docs/logs.md explains the rest.
+    In a table, `context` names the columns that were known before the decision, or is a Policy
+    whose columns they are. One that depends on the action is refused unless it is in `insist`.
+    `action`, `reward` (or `cost`) and `probability` default to columns of those names, and
+    `probability` may be one number or a dict by action. Vowpal Wabbit's files and exported logs
+    need none of these. docs/logs.md explains the rest.
 
     >>> import polars as pl
     >>> frame = pl.DataFrame({"age": [31, 58], "offer": ["coupon", "none"], "spend": [12.5, 0]})
@@ -58,12 +59,14 @@ def read_log(
     for role, name in columns.items():
         if not isinstance(name, str | None):
             raise InputError(f"{role} must be a column's name, not {name!r:.80}.")
+    listed = context if isinstance(context, list | tuple) else [context]
+    policies = [one for one in listed if isinstance(one, Policy)]
     insisted = _names("insist", insist)
     file = open_log(
         source,
         format,
         **columns,
-        context=None if context is None else _names("context", context),
+        context=None if context is None or policies else _names("context", context),
         probability=probability,
         missing_reward=missing_reward,
         text=_names("text", text),
@@ -73,7 +76,7 @@ def read_log(
         insist=insisted,
         no_probabilities=estimate_probabilities is not None,
         continuous=isinstance(actions, Interval),
-        known=_known or {},
+        known={name: text for one in policies for name, text in known_fields(one).items()},
     )
     if isinstance(actions, Mapping) and action_features is None:
         action_features = actions

@@ -23,6 +23,7 @@ from bandwright.files.source import Source, counted, shown
 from bandwright.files.sparse.parser import Block, FeatureParser, Marked
 
 EVERY_ACTION = ()
+FEW = 1 << 12  # ids up to this are quicker to count than to sort
 _EVALUATED = re.compile(r"^\s*(\d+)\s+\1:[^\s:]+:", re.MULTILINE)
 
 
@@ -110,7 +111,8 @@ def _offers(
     actions: Integers, lines: Integers, listed: dict[int, tuple[int, ...]]
 ) -> tuple[Offers, Integers]:
     """A line that lists several actions offered only those. Any other has an empty menu."""
-    ids = np.unique(np.concatenate([actions, *map(np.array, set(listed.values()))]))
+    named = np.concatenate([actions, *map(np.array, set(listed.values()))])
+    ids = np.flatnonzero(np.bincount(named)) if named.max() < FEW else np.unique(named)
     offers, chosen = unlisted(ids.tolist(), len(lines)), np.searchsorted(ids, actions)
     if not listed:
         return offers, chosen
