@@ -72,6 +72,7 @@ def test_a_log_as_people_save_it_reads_like_the_clean_one(tmp_path, text):
         (CLEAN + "151,Alle,1,7.5\n", "sum of the rows above"),
         (CLEAN + "1,Subtotal,1,3\n2,app,0.25,1\n", "row of totals"),
         (CLEAN + "30,Mail,0.5,1\n", "'Mail' and 'mail' look like one action"),
+        (CLEAN + "30,mail\u200b,0.5,1\n", "look like one action"),
         (CLEAN + "30,,0.5,1\n", "data row 5, column 'action': the action is missing"),
         (CLEAN + "30,app,0,1\n", "data row 5, column 'probability': probability is 0"),
         (CLEAN + "30,app,25,1\n", "probability is 25, but it cannot be above 1"),

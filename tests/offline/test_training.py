@@ -127,6 +127,11 @@ def test_a_policy_is_read_as_it_would_decide_and_is_left_as_it_was():
     assert state_of(policy) == before
 
 
+def test_the_logs_rounds_count_as_exploring_in_a_schedule():
+    policy = bw.train(offer_log(), "offset_tree_perceptron", seed=1)
+    assert (policy.rounds, max(policy.distribution(ROWS[0]).values())) == (2000, 1)
+
+
 def test_a_log_must_have_the_columns_that_the_policy_uses(trained):
     with pytest.raises(bw.InputError, match="uses 'age', which the context"):
         bw.evaluate(bw.read_log(offers(50, 1), context=["device"]), trained)

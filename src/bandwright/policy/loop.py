@@ -118,7 +118,7 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
             choice = _meet_log(batch, batch.rows[i], scratch, choice, task)
             if choice.position != logged or not task & LEARN:
                 continue
-            reward, counts[DECIDED] = batch.results[2, batch.rows[i]], choice.round
+            reward = batch.results[2, batch.rows[i]]
         elif task & BATCH:
             at = batch.rows[i]
             right = batch.right[at] if len(batch.right) else -1
@@ -168,9 +168,10 @@ def _choose(
         position, probability, explored = draw_mixed(share, outlook.leaders, count, luck)
     if position < 0:
         return Choice(BAD_DISTRIBUTION, 0.0, False, 0.0, 0.0, 0, 0)
-    if task & DECIDE and (logged < 0 or position == logged):
+    taught = task & (LOGGED | LEARN | DECIDE) == LOGGED | LEARN  # the log explored in its place
+    if taught or (task & DECIDE and (logged < 0 or position == logged)):
         counts[DECIDED] += 1
-        advance(machine.explorer, clock, explored)
+        advance(machine.explorer, clock, explored or taught)
     within_bin = uniform(round.seed, WITHIN_BIN, clock.round)
     return Choice(position, probability, explored, share, within_bin, clock.round, leading)
 

@@ -34,8 +34,9 @@ def _tidied(value: Any) -> Any:
 
 
 def loosely(action: Any) -> str:
-    """An id without what people vary by mistake: letter case, and runs of spaces."""
-    return " ".join(unicodedata.normalize("NFKC", str(action)).casefold().split())
+    """An id without what people vary by mistake: case, spaces, unseen marks and a full stop."""
+    words = unicodedata.normalize("NFKC", str(action)).casefold().split()
+    return "".join(filter(str.isprintable, " ".join(words))).removesuffix(".")
 
 
 def look_alikes(ids: Iterable[Any]) -> tuple[Any, Any] | None:

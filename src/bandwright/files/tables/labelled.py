@@ -28,7 +28,7 @@ class LabelledTable(LabelledFile):
         self._cells, self._label = cells, _label_column(cells, label)
         text = [cells.find(name, "--text") for name in text]
         columns, nameless = self._context(ignore, text)
-        self._survey = Survey(cells, columns, text, decimal, date_order)
+        self._survey = Survey(cells, columns, text, decimal, date_order, "--ignore the column")
         self._spellings: dict[str, int] = {}
         place = f"column {shown(cells.names[self._label])}"
         tally = Tally(cells.source, place, advice="Check --label.")

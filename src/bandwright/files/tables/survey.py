@@ -14,9 +14,9 @@ from bandwright.files.tables.evidence import CELL, FILLED, Evidence
 from bandwright.files.tables.readings import READINGS, ZERO_PADDED, as_plain_number, as_text
 from bandwright.files.tables.values import Kind, count_values, first_too_large, usable
 
-TOO_LARGE = f"a value is infinite or beyond {LARGEST_VALUE:g}. Correct it, or --ignore the column."
+TOO_LARGE = f"a value is infinite or beyond {LARGEST_VALUE:g}. Correct it, or {{}}."
 TOTAL_WORD = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
-_OR_ELSE = "Correct or empty the cell, or give the column to --text or --ignore."
+_OR_ELSE = "Correct or empty the cell, give the column to --text, or {}."
 
 
 class _Choice(NamedTuple):
@@ -43,7 +43,9 @@ class Survey:
         text: Sequence[str] = (),
         decimal: str | None = None,
         date_order: str | None = None,
+        omit: str = "leave the column out",
     ) -> None:
+        self._omit, self._or_else = omit, _OR_ELSE.format(omit)
         self._cells, self._columns, self._text = cells, list(columns), set(text)
         self._given = {"--decimal": decimal, "--date-order": date_order}
         self._evidence = Evidence(thorough=decimal == ",")
@@ -62,7 +64,7 @@ class Survey:
         if not self.rows:
             self._start(batch.schema)
         if self._casts and (found := first_too_large(batch[list(self._casts)])):
-            raise self._cells.error(TOO_LARGE, found[1], self.rows + found[0])
+            raise self._cells.error(TOO_LARGE.format(self._omit), found[1], self.rows + found[0])
         if self._open:
             self._evidence.add(batch[self._open])
         self.rows += batch.height
@@ -103,7 +105,7 @@ class Survey:
         for key, kind in schema.items():
             wanted = kind if kind == pl.Duration else usable(kind)
             if wanted is None or (key in self._text and (kind.is_nested() or kind == pl.Duration)):
-                problem = f"values of type {shown(kind)} cannot be used so. --ignore the column."
+                problem = f"values of type {shown(kind)} cannot be used so; {self._omit}."
                 raise self._cells.error(problem, key)
             if key in self._text:
                 self._readings[key] = "text"
@@ -144,10 +146,10 @@ class Survey:
             self._check_values(key, reading, None if given else choice)
             return reading
         if choice and counts[best] == filled:
-            self._refuse(key, unread, f"does not fit {choice.option} {given!r}. {_OR_ELSE}")
+            self._refuse(key, unread, f"does not fit {choice.option} {given!r}. {self._or_else}")
         what = choice.what if choice else "true or false"
         if (odd := filled - counts[best]) < counts[best] and odd <= max(filled // 10, 2):
-            self._refuse(key, unread, f"is not {what} like the rest of its column. {_OR_ELSE}")
+            self._refuse(key, unread, f"is not {what} like the rest of its column. {self._or_else}")
         if 2 * max(counts[best], counts["amount"]) >= filled:
             self._note_text(key, unread, f"is not {what}")
         return "text"
@@ -167,7 +169,7 @@ class Survey:
                 self._refuse(key, READINGS[one](CELL) != READINGS[other](CELL), problem)
         if counts["huge"]:
             row, _ = self._cells.first(key, READINGS[reading](CELL).abs() > LARGEST_VALUE)
-            raise self._cells.error(TOO_LARGE, key, row)
+            raise self._cells.error(TOO_LARGE.format(self._omit), key, row)
 
     def _refuse(self, key: str, where: pl.Expr, problem: str) -> NoReturn:
         row, cell = self._cells.first(key, where)

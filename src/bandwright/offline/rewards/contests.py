@@ -1,5 +1,6 @@
 """Members in which actions compete for a row's reward, so that each teaches about the others."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -45,7 +46,8 @@ def forest(
     from sklearn.ensemble import ExtraTreesClassifier
 
     seed = int(random.integers(1 << 31))
-    model = ExtraTreesClassifier(trees, max_features=0.4, random_state=seed).fit(x, y, weights)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of many classes
+        model = ExtraTreesClassifier(trees, max_features=0.4, random_state=seed).fit(x, y, weights)
     spread = np.eye(heads)[model.classes_]
     return lambda new: (trees * model.predict_proba(new) @ spread + 1 / heads) / (trees + 1)
 

@@ -102,6 +102,11 @@ class Rows:
         """Each row's value at the position that it chose."""
         return by_position[np.arange(len(self)), self.chosen]
 
+    def narrowed(self) -> "Rows":
+        """These rows, each with only its logged action on the menu."""
+        entries = self.logged(self.entries)[:, None]
+        return dataclasses.replace(self, entries=entries, chosen=0 * self.chosen)
+
     @property
     def heads(self) -> Integers:
         """By row and position. The rarest of many actions share one head."""

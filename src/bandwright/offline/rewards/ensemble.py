@@ -45,7 +45,7 @@ class Ensemble:
 
     def refitted(self, rows: Rows, random: Random) -> Predictor:
         """The same mix, with each member fitted to these rows."""
-        return self.mix([one.member.fit(rows, random) for one in self.chosen])
+        return self.mix([one.member.fit(rows.narrowed(), random) for one in self.chosen])
 
     @property
     def notes(self) -> list[str]:
@@ -101,6 +101,7 @@ def selected(
     log_loss: bool = False,
 ) -> Ensemble:
     """Try members until the time is up, calibrate each, and select their mix."""
+    rows = rows.narrowed()
     parts = [(rows[folds != fold], rows[folds == fold]) for fold in range(count)]
     fits, calibrations, predictions = [], [], []
     for member in within(members, seconds):
