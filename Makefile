@@ -23,6 +23,7 @@ reference: .venv/with-nothing
 benchmarks: .venv/with-benchmarks
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/command_line.py
+	$(BIN)/python benchmarks/offline_speed.py
 
 constraints: $(BIN)/pip
 	$(BIN)/pip install --quiet uv

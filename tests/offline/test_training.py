@@ -82,6 +82,7 @@ def test_the_reported_value_is_not_flattered_by_memorised_noise():
     assert policy.evaluation.value == pytest.approx(0.5, abs=0.1)
     flattered = bw.evaluate(log, policy, estimator="ips", allow_training_rows=True)
     assert (flattered.value > 0.9, flattered.verdict) == (True, "cannot tell")
+    assert bw.train(log, policy, seed=2).evaluation is None
 
 
 @pytest.mark.parametrize("context", [CONTEXT, ["device"], ["decade"]])

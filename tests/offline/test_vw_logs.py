@@ -105,6 +105,18 @@ def test_where_a_block_ends_changes_nothing(tmp_path, monkeypatch, text):
     assert events_of(written(tmp_path, (text + "\n") * 9, "log")) == EXPECTED[text] * 9
 
 
+def test_examples_of_one_shape_keep_their_own_contexts_and_labels(tmp_path):
+    rows = [(i % 2, 0.1 + i / 100, i - 9, {"age": i + 1}) for i in range(20)]
+    text = "".join(
+        f"shared | age:{x['age']}\n"
+        + "".join(f"0:{c}:{p} " * (a == at) + "| f\n" for at in (0, 1))
+        + "\n"
+        for a, p, c, x in rows
+    )
+    found = events_of(written(tmp_path, text, "log.vw"))
+    assert found == [([0, 1], a, pytest.approx(p), c, x) for a, p, c, x in rows]
+
+
 def test_actions_keep_the_features_that_they_had(tmp_path):
     def chosen_features(text):
         events = bw.read_log(written(tmp_path, text, "log")).sample(9)

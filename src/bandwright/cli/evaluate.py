@@ -103,5 +103,6 @@ def _meant(name: str, text: str, log: Log, seed: int, learns: bool) -> Any:
         return fresh
     raise InputError(
         f"{name} {text!r:.80} is no file, and none of the log's actions: {listing(log.actions)}. "
+        "The log cannot tell how another would do. "
         "To judge a recipe as it learns, give --estimator replay; or else see bandwright train."
     )

@@ -24,6 +24,7 @@ FEWEST_ROWS = 10  # effective ones, for any verdict
 POWER = 1.43  # an interval must shrink this much beyond the lift, to exclude 0 four times in five
 MOST_ROWS = 1e15
 OWN_ROWS = "The policy was trained on rows of this log, so this is no fair test"
+UNRECORDED = "outside train, which leaves no record. If this log has them, the result flatters it."
 
 
 def evaluate(
@@ -257,10 +258,7 @@ def _notes(study: Study, found: Estimator, name: str, overlaps: list[Overlap]) -
             )
     for overlap in overlaps:
         if overlap.unsketched > 0:
-            notes.append(
-                f"The policy learned {overlap.unsketched:,} rewards outside train, and keeps no "
-                "record of those rows. If some are in this log, the test flatters it."
-            )
+            notes.append(f"The policy learned {overlap.unsketched:,} rewards {UNRECORDED}")
     if name in ("direct", "shrinkage"):
         notes.append("This estimator is biased, so its interval is the doubly robust one.")
     return [*notes, *(study.model.notes if study.model else ())]

@@ -9,8 +9,9 @@ import numpy as np
 
 from bandwright.core.arrays import Floats, Singles
 from bandwright.features.values import Key
+from bandwright.files.logs.events import SLATES
 from bandwright.offline.log import LOGGED, Log
-from bandwright.offline.summary import INVERSE, INVERSE_SQUARES
+from bandwright.offline.summary import INVERSE, INVERSE_SQUARES, OFFERED
 from bandwright.policy.player import Player
 from bandwright.reductions import supported
 from bandwright.reductions.supported import ENOUGH
@@ -68,12 +69,13 @@ def _suspects(log: Log) -> Any:
     """Uniform logs have no gaps. In a large log, an action's Σ1/p falls short if it has any."""
     least, most = log.summary.chances
     taken = np.flatnonzero(log.counts)
-    if log.probabilities != LOGGED or log.summary.listed or log.layout in ("ranked", "total"):
+    listed, width = log.summary.listed, log.summary.width
+    if log.probabilities != LOGGED or (not width if listed else log.layout in SLATES):
         return taken
-    if most - least < 1e-9 and abs(least * len(taken) - 1) < 0.02:
+    if most - least < 1e-9 and abs(least * (width if listed else len(taken)) - 1) < 0.02:
         return taken[:0]
-    sums, squares = log.tallies[taken, INVERSE], log.tallies[taken, INVERSE_SQUARES]
-    short = sums < len(log) - 2.5 * np.sqrt((squares - sums).clip(0))
+    sums, squares, offered = log.tallies[taken][:, [INVERSE, INVERSE_SQUARES, OFFERED]].T
+    short = sums < (offered if listed else len(log)) - 2.5 * np.sqrt((squares - sums).clip(0))
     return taken[short | (len(log) <= 5 * MOST_ROWS)]
 
 

@@ -16,7 +16,7 @@ from bandwright.files.logs.action_ids import in_order
 from bandwright.files.logs.contexts import as_dicts, size_of
 from bandwright.files.logs.events import RANKED, SLATES, Events, LogFile, joined_events
 from bandwright.offline import hashing
-from bandwright.offline.summary import COUNT, Summary, entries_of
+from bandwright.offline.summary import COUNT, OFFERED, Summary, entries_of
 from bandwright.policy.actions import Action, Interval
 from bandwright.policy.policy import checked_seed
 
@@ -109,7 +109,7 @@ class Log:
     @property
     def tallies(self) -> Floats:
         """The summary's sums, in the order of `actions`."""
-        return np.array([self.summary.tallies.get(a, np.zeros(4)) for a in self.actions])
+        return np.array([self.summary.tallies.get(a, np.zeros(OFFERED + 1)) for a in self.actions])
 
     def codes(self, offers: Offers) -> Integers:
         """Each entry's place in `actions`."""

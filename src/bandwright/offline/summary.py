@@ -9,7 +9,9 @@ from bandwright.core.arrays import Floats, Integers
 from bandwright.files.logs.events import Events
 
 EXTREMES = 256
-COUNT, REWARD, INVERSE, INVERSE_SQUARES = range(4)
+COUNT, REWARD, INVERSE, INVERSE_SQUARES, OFFERED = range(
+    5
+)  # Σ1, Σr, Σ1/p, Σ1/p², and rows that list it
 
 
 def entries_of(events: Events) -> Integers:
@@ -27,7 +29,7 @@ def entries_of(events: Events) -> Integers:
 class Summary:
     rows: int = 0
     decisions: int = 0  # a slate is one
-    tallies: dict[Any, Floats] = field(default_factory=dict)  # by action: sums of 1, r, 1/p, 1/p²
+    tallies: dict[Any, Floats] = field(default_factory=dict)  # by action: COUNT to OFFERED
     chances: tuple[float, float] = (np.inf, 0.0)  # the least probability, and the greatest
     extremes: Floats = field(default_factory=lambda: np.zeros(0))  # the rewards at both ends
     two_valued: bool = True
@@ -40,6 +42,11 @@ class Summary:
         entries, inverse, rewards = entries_of(events), 1 / events.probabilities, events.rewards
         columns = None, rewards, inverse, inverse * inverse
         sums = np.array([np.bincount(entries, one, len(events.offers.ids)) for one in columns])
+        offers, sizes = events.offers, (events.offers.menus >= 0).sum(axis=1)
+        uses = np.bincount(offers.of_row, minlength=len(sizes))[: len(sizes)].repeat(sizes)
+        sums = np.vstack(
+            [sums, np.bincount(offers.menus[offers.menus >= 0], uses, len(offers.ids))]
+        )
         tallies: dict[Any, Floats] = {}
         for action, found in zip(events.offers.ids, sums.T, strict=True):
             tallies[action] = tallies.get(action, 0) + found

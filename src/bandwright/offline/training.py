@@ -13,7 +13,7 @@ from bandwright.explorers.epsilon_greedy import EpsilonGreedy
 from bandwright.files.logs.events import Events, joined_events
 from bandwright.learners.distilled import Distilled
 from bandwright.offline import hashing
-from bandwright.offline.evaluation import check_seconds, evaluate
+from bandwright.offline.evaluation import OWN_ROWS, UNRECORDED, check_seconds, evaluate
 from bandwright.offline.gaps import Gap, find_gaps, untried, write_gaps
 from bandwright.offline.log import Log
 from bandwright.offline.overlap import Sketcher
@@ -78,6 +78,7 @@ def train(
     guarded = bool(gaps or missing)
     if guarded:
         start = _with_model(start, Supported(start.model, sum(gap.terms for gap in gaps)))
+    notes = [*log.notes, *_notes(log, start, gaps, missing)]
     course = _Course(log, start, holdout, seed, keep=policy is None)
     teacher = None
     if policy is None:
@@ -103,11 +104,10 @@ def train(
     trained = TrainedPolicy._around(result._player)
     assert isinstance(trained, TrainedPolicy)
     trained.evaluation, trained.ensemble = evaluation, teacher.weights if teacher else {}
-    trained.notes = (
-        *log.notes,
-        *_notes(log, start, gaps, missing),
-        *(teacher.notes if teacher else ()),
-    )
+    if holdout and not evaluation:
+        why = "it had been trained on these rows before" if course.held else "the log is too small"
+        notes.append(f"Its value was not measured, since {why}.")
+    trained.notes = (*notes, *(teacher.notes if teacher else ()))
     return trained
 
 
@@ -188,13 +188,13 @@ class _Course:
             self._kept.append(events.take(rows[sampled]))
 
 
-def _held_out(held: Log, policy: Policy, *, scored: bool, refit: bool) -> Evaluation:
-    """The policy's own estimates serve as the reward model, where they are an ensemble's."""
-    unseen = policy.copy()
-    unseen._player.trained_on = []
-    options = {"model": unseen} if scored else {"estimator": "snips"}
-    found = evaluate(held, unseen, **options)
-    notes = [note for note in found.notes if "outside train" not in note]
+def _held_out(held: Log, policy: Policy, *, scored: bool, refit: bool) -> Evaluation | None:
+    """None if an earlier `train` had these rows. An ensemble's estimates are the reward model."""
+    options: dict[str, Any] = {"model": policy} if scored else {"estimator": "snips"}
+    found = evaluate(held, policy, allow_training_rows=True, **options)
+    if found.obstacle.startswith(OWN_ROWS):
+        return None
+    notes = [note for note in found.notes if UNRECORDED not in note]
     then = " It then learned those too." * refit
     notes.insert(0, f"Measured on {len(held):,} held-out rows that it had not learned.{then}")
     return dataclasses.replace(found, policy="the trained policy", notes=notes)
@@ -202,6 +202,8 @@ def _held_out(held: Log, policy: Policy, *, scored: bool, refit: bool) -> Evalua
 
 def _notes(log: Log, policy: Policy, gaps: list[Gap], missing: list[str]) -> list[str]:
     notes = []
+    if policy.updates > sum(sketch["rows"] for sketch in policy._player.trained_on):
+        notes.append(f"The policy started with rewards that it learned {UNRECORDED}")
     if missing:
         notes.append(
             f"The log never took {listing(dict.fromkeys(missing))}, so those are only explored."

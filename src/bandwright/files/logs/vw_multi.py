@@ -1,5 +1,6 @@
 """Vowpal Wabbit's text logs whose examples take several lines: `--cb_adf`, ccb and slates."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from bandwright.core.arrays import Integers, NamedSparse
 from bandwright.files.logs.contexts import as_dicts, some_contexts
-from bandwright.files.logs.events import RANKED, SINGLE, TOTAL, Events, LogFile
+from bandwright.files.logs.events import RANKED, SINGLE, TOTAL, Events, LogFile, first_fault
 from bandwright.files.logs.examples import (
     Candidate,
     Gatherer,
@@ -19,7 +20,7 @@ from bandwright.files.logs.examples import (
     parsed_index,
     parsed_label,
 )
-from bandwright.files.logs.vw_lines import Scanned, scan
+from bandwright.files.logs.vw_lines import END, FIRST, LABELLED, START, Scanned, examples_of, scan
 from bandwright.files.logs.vw_text import error_at, left_out
 from bandwright.files.source import NOT_UTF8, PADDING, Source, shown
 from bandwright.files.sparse.parser import Block, FeatureParser
@@ -64,16 +65,18 @@ class MultiLines(LogFile):
     def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
         parser, unlabelled = FeatureParser(vw=True), 0
         for block, scanned in self._blocks():
-            gatherer = self._gathered(block, scanned)
-            unlabelled += gatherer.unlabelled
-            if not gatherer.contexts:
-                continue
-            pairs, described = np.array(gatherer.contexts), np.array(gatherer.descriptions)
-            lines = np.setdiff1d(np.concatenate([pairs.ravel(), described]), NO_LINE)
-            rows = parser.parse(scanned.features_of(block, lines))
-            features = some_contexts(rows, np.searchsorted(lines, described))
-            places = np.where(pairs == NO_LINE, len(lines), np.searchsorted(lines, pairs))
-            yield gatherer.events(_summed(rows, places), list(as_dicts(features, len(described))))
+            examples, shapes = examples_of(block, scanned)
+            _, firsts, kinds = np.unique(shapes, return_index=True, return_inverse=True)
+            order = np.argsort(firsts)  # only the first example of each shape is read in full
+            gatherer, tallies = self._gathered(block, scanned, examples[firsts[order]])
+            kinds = np.argsort(order)[kinds]
+            unlabelled += int(np.diff(tallies[:, 1])[kinds].sum())
+            if gatherer.contexts:
+                counts = np.diff(tallies[:, 0])[kinds]
+                rows = np.arange(counts.sum()) + np.repeat(
+                    tallies[kinds, 0] + counts - counts.cumsum(), counts
+                )
+                yield _events(parser, block, scanned, gatherer, rows, examples.repeat(counts, 0))
         self.notes = left_out(unlabelled, "example" if self.layout == SINGLE else "slot")
 
     def _blocks(self) -> Iterator[tuple[Block, Scanned]]:
@@ -82,9 +85,9 @@ class MultiLines(LogFile):
         for buffer, size, offset in self._source.blocks():
             start, text = offset - len(rest), rest + buffer[:size]
             block, scanned = self._scanned(text, start)
-            blank = np.flatnonzero(scanned.places[:, 0] == scanned.places[:, 3])
+            blank = np.flatnonzero(scanned.places[:, START] == scanned.places[:, END])
             lines = blank[-1] + 1 if len(blank) else 0
-            cut = scanned.places[lines, 0] if lines < len(scanned.places) else len(text)
+            cut = scanned.places[lines, START] if lines < len(scanned.places) else len(text)
             rest, start = text[cut:], start + cut
             if len(rest) > LONGEST_EXAMPLE:
                 problem = (
@@ -100,28 +103,52 @@ class MultiLines(LogFile):
         block = Block(self._source, array, len(text), offset)
         return block, scan(block)
 
-    def _gathered(self, block: Block, scanned: Scanned) -> Gatherer:
+    def _gathered(
+        self, block: Block, scanned: Scanned, examples: Integers
+    ) -> tuple[Gatherer, Integers]:
+        """Also the running numbers of events and of unlabelled slots, from 0."""
         gatherer = Gatherer(self.layout, lambda problem, at: error_at(block, problem, at))
-        text, first = block.text.tobytes(), 0
+        text, tallies = block.text.tobytes(), [(0, 0)]
         known: dict[bytes, Line] = {}
         bodies: dict[bytes, int] = {}
-        example: list[Line] = []
-        for number, (start, label_end, body, end) in enumerate(scanned.places.tolist()):
+        for first, after, _ in examples.tolist():
+            example, places = [], scanned.places[first:after].tolist()
             try:
-                if start < end:
+                for number, (start, label_end, body, end) in enumerate(places, first):
                     if (line := known.get(text[start:end])) is None:
                         same = bodies.setdefault(text[body:end], number)
                         line = _line(same, text[start:label_end], text[label_end:body], body < end)
                         known[text[start:end]] = line
-                    first = first if example else start
                     example.append(line)
-                elif example:
-                    start = first
-                    _add(gatherer, example, first)
-                    example = []
+                _add(gatherer, example, start := places[0][START])
             except Malformed as problem:
                 raise error_at(block, str(problem), start) from None
-        return gatherer
+            tallies.append((len(gatherer.contexts), gatherer.unlabelled))
+        return gatherer, np.array(tallies)
+
+
+def _events(
+    parser: FeatureParser,
+    block: Block,
+    scanned: Scanned,
+    gatherer: Gatherer,
+    rows: Integers,
+    examples: Integers,
+) -> Events:
+    """Copy the gatherer's `rows`, each with the shared line and the label of its own example."""
+    pairs, described = np.array(gatherer.contexts)[rows], np.array(gatherer.descriptions)
+    pairs[:, 0] = np.where(pairs[:, 0] == NO_LINE, NO_LINE, examples[:, FIRST])
+    lines = np.flatnonzero(np.bincount(np.append(pairs[pairs != NO_LINE], described)))
+    parsed = parser.parse(scanned.features_of(block, lines))
+    features = some_contexts(parsed, np.searchsorted(lines, described))
+    events = gatherer.events(None, list(as_dicts(features, len(described)))).take(rows)
+    plain = np.flatnonzero(examples[:, LABELLED] >= 0)
+    _, costs, chances = scanned.labels[examples[plain, LABELLED]].T
+    if fault := first_fault(chances, costs):
+        raise error_at(block, fault[2], scanned.places[examples[plain[fault[0]], FIRST], START])
+    events.probabilities[plain], events.rewards[plain] = np.minimum(chances, 1.0), 0.0 - costs
+    places = np.where(pairs == NO_LINE, len(lines), np.searchsorted(lines, pairs))
+    return dataclasses.replace(events, contexts=_summed(parsed, places))
 
 
 def _line(number: int, head: bytes, tag: bytes, has_bar: bool) -> Line:
@@ -187,9 +214,11 @@ def _add(gatherer: Gatherer, example: list[Line], place: int) -> None:
 
 def _summed(rows: NamedSparse, pairs: Integers) -> NamedSparse:
     """Add up each pair of rows. The row after the last is empty."""
+    starts = np.append(rows.starts, rows.starts[-1])
+    if (pairs[:, 1] == len(rows)).all():
+        return some_contexts(dataclasses.replace(rows, starts=starts), pairs[:, 0])  # type: ignore[return-value]
     from scipy.sparse import csr_array
 
-    starts = np.append(rows.starts, rows.starts[-1])
     shape = len(rows) + 1, max(len(rows.names), 1)
     matrix = csr_array((rows.values, rows.columns.astype(np.int64), starts), shape)
     both = matrix[pairs[:, 0]] + matrix[pairs[:, 1]]

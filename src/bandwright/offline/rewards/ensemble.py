@@ -113,7 +113,8 @@ def selected(
         predictions.append(calibrations[-1](scores))
         fits.append(own)
     table = np.array(predictions)
-    loss = _log_loss(table, rows.y) if log_loss else squared_loss(table, rows.y)
+    counts = rows.p.clip(1e-3) ** -0.5  # rare actions matter as much as others, but are noisier
+    loss = (_log_loss if log_loss else squared_loss)(table, rows.y, counts)
     weights = select(len(table), loss, random) if len(table) > 1 else np.ones(1)
     weights[weights < LEAST_WEIGHT] = 0.0
     weights /= weights.sum()
@@ -139,7 +140,7 @@ def _calibration(member: Member, scores: Floats, rows: Rows) -> calibration.Cali
     return calibration.linear(scores, rows.y)
 
 
-def _log_loss(table: Floats, y: Floats) -> Any:
+def _log_loss(table: Floats, y: Floats, counts: Floats) -> Any:
     step = len(y) // MOST_SCORED + 1
     likelihoods = np.where(y > 0.5, table, 1 - table)[:, ::step].clip(1e-6, 1).astype(np.float32)
-    return lambda mix: -float(np.log(mix.astype(np.float32) @ likelihoods).sum(dtype=float))
+    return lambda mix: -float(np.log(mix.astype(np.float32) @ likelihoods) @ counts[::step])

@@ -19,6 +19,7 @@ from bandwright.offline.rewards.members import (
 )
 
 PENALTIES = 4.0 ** np.arange(-3, 11)
+USUAL_ROWS = 10  # made-up ones at the overall centre, in each action's own
 CROSSED = 16  # context features that meet each action feature
 MOST_PAIRS = 1 << 18  # of a row and an action, in one call of a scikit-learn estimator
 
@@ -55,19 +56,26 @@ def _ridges(groups: list[tuple[Singles, Floats]]) -> list[Floats]:
 def ridge(rows: Rows, random: Random, view: View = standard) -> Predictor:
     """Effects that all actions share, those of their features, and then each action's own."""
     base, x, heads = means(rows, random), view(rows), rows.head
-    centre, z = x.mean(axis=0), rows.z[rows.logged(rows.entries)]
-    x, errors = x - centre, rows.y - rows.logged(base(rows))
+    z, mine = (
+        rows.z[rows.logged(rows.entries)],
+        [heads == head for head in range(rows.design.heads)],
+    )
+    usual = x.mean(axis=0)  # an action's mean reward belongs to the contexts that it was taken in
+    centres = np.array(
+        [(x[m].sum(axis=0) + USUAL_ROWS * usual) / (m.sum() + USUAL_ROWS) for m in mine], "f"
+    )
+    x, errors = x - centres[heads], rows.y - rows.logged(base(rows))
     (shared,) = _ridges([(x, errors)])
     errors, crossed = errors - x @ shared, None
     if z.shape[1]:
         pairs = (_lead(rows)[:, :, None] * z[:, None, :]).reshape(len(x), -1)
         (crossed,) = _ridges([(pairs, errors)])
         errors = errors - pairs @ crossed
-    groups = [(x[heads == head], errors[heads == head]) for head in range(rows.design.heads)]
-    own = (np.array(_ridges(groups)) + shared).T.astype(np.float32)
+    own = (np.array(_ridges([(x[m], errors[m]) for m in mine])) + shared).T.astype(np.float32)
+    levels = np.einsum("ij,ji->i", centres, own)
 
     def predict(new: Rows) -> Floats:
-        found = base(new) + new.by_position((view(new) - centre) @ own)
+        found = base(new) + new.by_position(view(new) @ own - levels)
         if crossed is not None:
             slopes = _lead(new) @ crossed.reshape(-1, z.shape[1])
             for position, entries in enumerate(new.entries.T):
