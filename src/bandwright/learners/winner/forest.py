@@ -15,6 +15,8 @@ from bandwright.core.rounds import Round, Shape
 from bandwright.core.streams import uniform
 from bandwright.learners.base import SHARED
 from bandwright.learners.winner.trees import (
+    MURK,
+    MURKIEST,
     ROWS,
     SAMPLE,
     STORED,
@@ -29,9 +31,9 @@ from bandwright.learners.winner.trees import (
     ring,
     split,
 )
-from bandwright.learners.winner.witness import SIGNS, Outcome, Witness
+from bandwright.learners.winner.witness import SIGNS, Outcome, Witness, clarity
 
-MATES = 8  # the newest rows of each leaf that vote
+MATES, MOST_MATES = 8, 32  # the newest rows of each leaf that vote: if clear, and however noisy
 SMOOTHING = 0.03  # of a vote's share, before its logarithm
 GROW = 2  # all the trees are regrown while this many times the rows held arrive
 FADING = 102  # the purpose of the random stream
@@ -85,6 +87,7 @@ class ForestState(NamedTuple):
             self.gaps[TOTAL, slot] += abs(row[slot] - last[slot])
             self.gaps[COUNT, slot] += row[slot] != last[slot]
         trees.labels[ring(stored)] = label
+        trees.counts[MURK] = int(min(MURKIEST, 1.0 / clarity(outcome) - 1.0))
         for tree in range(len(trees.sizes)):
             leaf = self.scratch_leaves[tree]
             before = trees.older[tree, ring(stored)] = trees.newest[tree, leaf]
@@ -106,10 +109,10 @@ class ForestState(NamedTuple):
 def _vote_by_leaf(forest: ForestState) -> int:
     """Give each tree one vote, shared among its leaf's rows. List those rows, each once."""
     trees, mates, found = forest.trees, forest.scratch_mates, 0
-    stored = trees.counts[STORED]
+    stored, most = trees.counts[STORED], min(MOST_MATES, MATES * (1 + trees.counts[MURK]))
     for tree in range(len(trees.sizes)):
         number, first, last = trees.newest[tree, forest.scratch_leaves[tree]], found, found
-        while last - first < MATES and is_held(stored, number):
+        while last - first < most and is_held(stored, number):
             mates[last] = ring(number)
             number, last = trees.older[tree, ring(number)], last + 1
         share = np.float32(1.0 / (len(trees.sizes) * max(last - first, 1)))
@@ -123,7 +126,7 @@ def _vote_by_leaf(forest: ForestState) -> int:
 
 @inline
 def _vote_by_distance(forest: ForestState, found: int) -> None:
-    """Share one vote among the rows found, in proportion to distance^-8."""
+    """Share one vote among the rows found, as distance^-8; or distance^-2, where rows are noisy."""
     trees, distances, nearest, total = forest.trees, forest.scratch_distances, np.inf, 0.0
     for i in range(found):
         place, lengths = forest.scratch_mates[i], lanes.splat(0.0)
@@ -135,7 +138,8 @@ def _vote_by_distance(forest: ForestState, found: int) -> None:
         distances[i] = min(np.float64(lanes.total(lengths)), 1e30) + 1e-6
         nearest = min(nearest, distances[i])
     for i in range(found):
-        distances[i] = (nearest / distances[i]) ** 8 + 1e-20
+        closeness = (nearest / distances[i]) ** 2
+        distances[i] = (closeness if trees.counts[MURK] > 2 else closeness**4) + 1e-20
         total += distances[i]
     for i in range(found):
         label = trees.labels[forest.scratch_mates[i]]
@@ -163,7 +167,8 @@ class Forest(Witness):
     The last 8,192 rows are kept, with their first 512 features. A leaf splits when its rows
     disagree, at the best of a few random cuts, and the trees are regrown in turn, one at a time.
     The rows in a context's leaves vote twice: equally, and by a distance that weights each column
-    by its use in splits. No column needs scaling, and sharp thresholds are found quickly.
+    by its use in splits. Noisy rewards get larger leaves. No column needs scaling, and sharp
+    thresholds are found quickly.
 
     >>> OneWinner(witnesses=[Forest(trees=32)]).witnesses
     (Forest(trees=32),)
@@ -171,7 +176,7 @@ class Forest(Witness):
     Geurts, Ernst and Wehenkel (2006); Lin and Jeon (2006).
     """
 
-    trees: int = 16
+    trees: int = 24
 
     def __post_init__(self) -> None:
         self.check_count("trees", 1, 256)
@@ -186,8 +191,8 @@ class Forest(Witness):
             np.zeros(columns, np.float32),
             np.zeros(columns, np.float32),
             np.zeros(self.trees, np.uint32),
-            np.zeros(self.trees * MATES, np.uint32),
-            np.zeros(self.trees * MATES, np.float32),
+            np.zeros(self.trees * MOST_MATES, np.uint32),
+            np.zeros(self.trees * MOST_MATES, np.float32),
             np.zeros(ROWS, np.uint32),
             np.zeros((SIGNS, 2 * shape.actions + 2), np.float32),
         )

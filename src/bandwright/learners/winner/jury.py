@@ -17,15 +17,18 @@ from bandwright.learners.winner.witness import (
     SIGNS,
     Outcome,
     Witness,
+    clarity,
     contrast,
     evidence,
+    likelihood,
     testify,
     witness,
 )
 
 TRUST, TRUST_VARIANCE = 0.25, 0.2  # of each sign's weight, before any data
 DRIFT = 2e-5  # added to that variance each round, since witnesses improve
-NOVELTY = 5.0  # the doubt about an action that was never tried, in log-odds
+NOVELTY = 4.0  # the doubt about an action that has never been right, in log-odds
+LOSS = 0.01  # what a wrong try counts for: little, or an unlucky action would be dropped for good
 DARING = 1.25  # scales the spreads
 SUREST = 0.003  # the learner's chances are kept this far from 0 and 1
 
@@ -61,7 +64,7 @@ class Jury(NamedTuple):
     covariance: Floats
     beliefs: Floats  # the chance of each pair of RATES
     targets: Floats  # the moments of the UNPAID targets, of the PAID ones, and of ALL
-    tries: Floats  # by head, each counted by how much it could tell
+    wins: Floats  # by head: how often it was tried and right, each counted by its clarity
     scratch_signs: Floats
     scratch_actions: Floats  # [SCORE to SPREAD, position]
     scratch_slopes: Floats  # [2, sign]
@@ -103,8 +106,8 @@ def deliberate(jury: Jury, round: Round, estimates: Floats) -> None:
             signs[-1, position] = math.log(np.float32(pays / (1.0 - pays)))
     testify(jury.panel, round, signs, work[DOUBT, :count])
     for position in range(count):
-        tries = jury.tries[round.offer.actions[position]]
-        work[DOUBT, position] += NOVELTY / math.sqrt(1.0 + tries)
+        wins = jury.wins[round.offer.actions[position]]
+        work[DOUBT, position] += NOVELTY / np.float32(1.0 + wins) ** np.float32(2 / 3)
         for sign in range(len(signs)):
             work[SCORE, position] += jury.weights[sign] * signs[sign, position]
         work[WORK, position] = work[SCORE, position] + work[DOUBT, position]
@@ -131,9 +134,11 @@ def learn(jury: Jury, round: Round, position: int, target: float) -> None:
         return
     low, high = _rates(jury.beliefs)
     outcome = Outcome(position, paid, low, high)
-    _learn_rates(jury.beliefs, work[CHANCE, position], paid)
+    chance = work[CHANCE, position]
+    right, wrong = chance * likelihood(outcome, True), (1.0 - chance) * likelihood(outcome, False)
+    _learn_rates(jury.beliefs, chance, paid)
     _learn_weights(jury, outcome, count)
-    jury.tries[round.offer.actions[position]] += (high - low) ** 2 / (high * (1.0 - low))
+    jury.wins[round.offer.actions[position]] += clarity(outcome) * (LOSS + right / (right + wrong))
     witness(jury.panel, round, outcome)
 
 
@@ -145,7 +150,7 @@ def fade_jury(jury: Jury, head: int, keep: float) -> None:
         for kind in range(len(jury.targets)):
             fade_moments(jury.targets[kind], keep)
     else:
-        jury.tries[head] *= keep
+        jury.wins[head] *= keep
 
 
 @kernel

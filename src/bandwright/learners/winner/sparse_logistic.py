@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwright.core.arrays import Floats, Singles, signed
-from bandwright.core.dispatch import inline
 from bandwright.core.lanes import WIDTH
 from bandwright.core.parts import register
 from bandwright.core.rounds import Round, Row, Shape
@@ -14,7 +13,7 @@ from bandwright.learners.base import SHARED
 from bandwright.learners.chances import softmax
 from bandwright.learners.weights import fade_head, new_weights, offer_scores
 from bandwright.learners.winner.terms import Terms, count_terms, new_terms, weigh
-from bandwright.learners.winner.witness import Outcome, Witness
+from bandwright.learners.winner.witness import Outcome, Witness, likelihood
 
 PRIOR = 0.2  # each weight's precision before any data
 CLOSE = 0.01  # an action whose chance changes by less is left as it is
@@ -38,10 +37,10 @@ class SparseLogisticState(NamedTuple):
         chances, total = self.scratch[: len(round.offer.actions)], 0.0
         softmax(chances, chances)
         for position in range(len(chances)):
-            total += chances[position] * _likelihood(outcome, position)
+            total += chances[position] * likelihood(outcome, position == outcome.position)
         for position in range(len(chances)):
             head, chance = signed(round.offer.actions[position]), chances[position]
-            target = chance * _likelihood(outcome, position) / total
+            target = chance * likelihood(outcome, position == outcome.position) / total
             curve = chance * (1.0 - chance) * (outcome.high - outcome.low) ** 2
             if abs(target - chance) < CLOSE:
                 continue
@@ -59,13 +58,6 @@ class SparseLogisticState(NamedTuple):
     def fade(self, head: int, keep: float) -> None:
         if head != SHARED:
             fade_head(self.weights, self.precisions, head, keep, PRIOR)
-
-
-@inline
-def _likelihood(outcome: Outcome, right: int) -> float:
-    """The outcome's chance, were this position the right one."""
-    pays = outcome.high if right == outcome.position else outcome.low
-    return pays if outcome.paid else 1.0 - pays
 
 
 @register

@@ -16,13 +16,14 @@ from bandwright.core.streams import uniform
 
 ROWS = 8192
 COLUMNS = 512  # later slots are left out
-SMALLEST = 4  # a leaf of fewer rows is not split
+SMALLEST = 4  # a leaf of fewer clear rows is not split
+MURKIEST = 5
 TRIES = 8  # random cuts compared for each split
 SAMPLE = 32  # rows they are compared on
 DEEPEST = 32
 CUTS = 101  # the purpose of the random stream
 
-STORED, USED, DRAWN = range(3)
+STORED, USED, DRAWN, MURK = range(4)  # 1 + MURK rows tell as much as a clear one
 CHILD, SLOT, CUT, DEPTH = range(4)
 WRAP, LONG_AGO = 2**32 - 1, 2**30
 
@@ -45,7 +46,7 @@ def new_trees(trees: int, features: int, heads: int) -> Trees:
     """Trees of one empty leaf each."""
     columns = min(features, COLUMNS)
     return Trees(
-        np.zeros(3, np.int64),
+        np.zeros(4, np.int64),
         np.zeros((ROWS, columns), np.float32),
         np.zeros(ROWS, np.uint32),
         np.zeros((trees, ROWS, 4), np.float32),
@@ -116,7 +117,7 @@ def split(trees: Trees, tree: int, leaf: int, most: int, seed: int) -> None:
     while count < most and is_held(stored, number):
         numbers[count], trees.scratch_labels[count] = number, trees.labels[ring(number)]
         number, count = older[ring(number)], count + 1
-    if count < SMALLEST:
+    if count < SMALLEST * (1 + trees.counts[MURK]):
         return
     slot, cut = _best_cut(trees, count, seed)
     if slot == 0:

@@ -55,6 +55,19 @@ def contrast(chances: Floats, position: int) -> float:
 
 
 @inline
+def likelihood(outcome: Outcome, right: bool) -> float:
+    """The outcome's chance, were the chosen action the right one, or were it not."""
+    pays = outcome.high if right else outcome.low
+    return pays if outcome.paid else 1.0 - pays
+
+
+@inline
+def clarity(outcome: Outcome) -> float:
+    """How much an outcome can tell: 1 if exactly the right action pays, near 0 if any may."""
+    return (outcome.high - outcome.low) ** 2 / (outcome.high * (1.0 - outcome.low))
+
+
+@inline
 def evidence(outcome: Outcome, chance: float) -> tuple[float, float]:
     """The outcome's score and Fisher information for the log-odds that the action was right."""
     pays = outcome.low + (outcome.high - outcome.low) * chance
