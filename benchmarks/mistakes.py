@@ -43,11 +43,16 @@ def ours(recipe: str, contexts: pl.DataFrame, labels: np.ndarray) -> peers.Playe
     return chosen, min(times)
 
 
+def shuffled(path: Path, seed: int) -> tuple[pl.DataFrame, np.ndarray]:
+    """A table's contexts, and its labels counted from 0."""
+    table = pl.read_parquet(path).sample(fraction=1, shuffle=True, seed=seed).head(MOST_ROUNDS)
+    return table.drop("label"), table["label"].rank("dense").cast(pl.Int64).to_numpy() - 1
+
+
 def runs(folder: Path, names: list[str]) -> Iterator[dict[str, object]]:
     for path in sorted(folder.glob("*.parquet")):
-        table = pl.read_parquet(path).sample(fraction=1, shuffle=True, seed=1).head(MOST_ROUNDS)
-        labels = table["label"].rank("dense").cast(pl.Int64).to_numpy() - 1
-        rows = peers.encoded(contexts := table.drop("label"))
+        contexts, labels = shuffled(path, 1)
+        rows = peers.encoded(contexts)
         for name in dict.fromkeys([BASELINE, *names]):
             played = PEERS[name](rows, labels) if name in PEERS else ours(name, contexts, labels)
             figures = {"mistakes": np.mean(played[0] != labels), "time": played[1] / len(labels)}
