@@ -8,6 +8,7 @@ from bandwright.core.errors import (
     ContractError,
     InputError,
     PolicyFileError,
+    StoreError,
 )
 from bandwright.core.parts import register
 from bandwright.explorers.base import Explorer
@@ -128,6 +129,7 @@ __all__ = [
     "Softmax",
     "SparseLogistic",
     "Stack",
+    "StoreError",
     "Supported",
     "Thompson",
     "UpperConfidence",

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bandwright.cli import evaluate, inspect, predict, simulate, train
+from bandwright.cli import evaluate, export, inspect, predict, serve, simulate, train
 from bandwright.cli.failures import guarded
 from bandwright.cli.terminal import announcing_compilation
 
@@ -21,6 +21,8 @@ app.command()(simulate.simulate)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)
+app.command()(serve.serve)
+app.command()(export.export)
 app.command()(inspect.inspect)
 
 

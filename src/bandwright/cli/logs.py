@@ -129,6 +129,11 @@ def _probability(text: str) -> Any:
 def _actions(text: str) -> Any:
     if ends := re.fullmatch(r"(-?\d*\.?\d+):(-?\d*\.?\d+)", text):
         return Interval(float(ends[1]), float(ends[2]))
+    return listed_actions(text)
+
+
+def listed_actions(text: str) -> list[Any]:
+    """Ids with commas between. They are numbers if all of them are whole numbers."""
     names = [name.strip() for name in _split(text)]
     if not all(names):
         raise InputError(f"--actions {text!r} has an empty id.")

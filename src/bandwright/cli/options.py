@@ -11,6 +11,15 @@ def option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, option("N", "Settles every random choice. Default: 0.")]
+Store = Annotated[
+    str,
+    option(
+        "PATH|URL",
+        "A SQLite file or a postgresql:// URL. Default: $BANDWRIGHT_STORE, or bandwright.db.",
+        envvar="BANDWRIGHT_STORE",
+        show_envvar=False,
+    ),
+]
 Text = Annotated[list[str] | None, option("COLUMN", "Keep it as text. Repeatable.")]
 Decimal = Annotated[str | None, option("MARK", "The decimal mark: '.' or ','.")]
 DateOrder = Annotated[str | None, option("ORDER", "dmy or mdy.")]

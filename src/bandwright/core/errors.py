@@ -20,6 +20,10 @@ class PolicyFileError(BandwrightError):
     """A policy cannot be saved, or a saved one cannot be opened."""
 
 
+class StoreError(BandwrightError):
+    """The decision service's store cannot be opened, read or written."""
+
+
 class ContractError(BandwrightError, AssertionError):
     """A part breaks a rule that every part must obey."""
 

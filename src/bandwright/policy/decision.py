@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bandwright.core.errors import InputError
@@ -157,9 +157,19 @@ def pack_record(choice: Choice, leaders: list[int], probabilities: list[float]) 
 
 def record_for(decision: Decision, menu: Menu) -> bytes:
     """A decision's record, for a menu that has the same actions, perhaps in another order."""
-    choice, leaders, probabilities = split_record(decision._record)
+    return reordered(*split_record(decision._record), decision._menu.ids, menu)
+
+
+def reordered(
+    choice: Choice,
+    leaders: list[int],
+    probabilities: list[float],
+    ids: Sequence[Action],
+    menu: Menu,
+) -> bytes:
+    """The record of a choice among `ids`, for a menu of the same actions."""
     position = {action: i for i, action in enumerate(menu.ids)}
-    moved = [position[action] for action in decision._menu.ids]
+    moved = [position[action] for action in ids]
     return pack_record(
         choice._replace(position=moved[choice.position]),
         sorted(moved[leader] for leader in leaders),

@@ -4,6 +4,9 @@ import dataclasses
 import glob
 import os
 import re
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +14,7 @@ from bandwright.core.errors import InputError
 from bandwright.files.formats import check_choice, detect_format, refuse_options
 from bandwright.files.logs.events import Events, LogFile
 from bandwright.files.source import Source
+from bandwright.store.address import shown, store_in
 
 if TYPE_CHECKING:
     from bandwright.files.tables.cells import Cells
@@ -26,6 +30,8 @@ def is_path(thing: object) -> bool:
 
 def files_of(given: Any) -> list[str]:
     """The files that a path, a folder, a pattern or a list of those stands for, each once."""
+    if store := store_in(given):
+        return [store[0]]
     if isinstance(given, list | tuple) and given and all(map(is_path, given)):
         paths = [path for one in given for path in files_of(one)]
         return list({os.path.realpath(path): path for path in paths}.values())
@@ -69,7 +75,11 @@ def open_log(given: Any, format: str | None, **options: Any) -> LogFile:
     """Open a frame or files. The options are those of `Wanted`."""
     if hasattr(type(given), "columns"):
         return _tables(given, [], [], options)
-    sources = [Source(path) for path in files_of(given)]
+    if store := store_in(given):
+        return _store(*store, format, options)
+    if stores := list(filter(store_in, paths := files_of(given))):
+        raise InputError(f"{shown(stores[0])} is a service's store. Give it alone, or export it.")
+    sources = [Source(path) for path in paths]
     formats = [log_format(source, format) for source in sources]
     for source, found in zip(sources, formats, strict=True):
         check_choice(source, "--decimal", options.get("decimal"), (".", ","))
@@ -84,6 +94,27 @@ def open_log(given: Any, format: str | None, **options: Any) -> LogFile:
     refuse_options(sources[0], formats[0], **{k: v for k, v in stray.items() if k not in _SETTINGS})  # type: ignore[arg-type]
     files = [_vw_log(source, formats[0]) for source in sources]
     return files[0] if len(files) == 1 else _Several(files)
+
+
+def _store(store: str, policy: str | None, format: str | None, options: Any) -> LogFile:
+    """Read a temporary export, which stays the same however the service goes on."""
+    from bandwright.store.export import export
+
+    if format:
+        raise InputError(f"{shown(store)} is a service's store, so leave out --format.")
+    folder = tempfile.mkdtemp(prefix="bandwright-")
+    try:
+        name, rows, others = export(store, path := os.path.join(folder, "log.parquet"), policy)
+        source = Source(path)
+        source.name = shown(store) + f"#{name}" * bool(others)
+        if not rows:
+            raise source.error("the service has made no decisions yet.")
+        log = _tables(None, [source], ["parquet"], options)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(log, shutil.rmtree, folder, ignore_errors=True)
+    return log
 
 
 def _tables(frame: Any, sources: list[Source], formats: list[str], options: Any) -> LogFile:

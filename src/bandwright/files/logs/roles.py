@@ -9,7 +9,7 @@ from bandwright.files.source import shown
 from bandwright.files.tables.cells import Cells, folded
 
 EXPORTED = "event_id", "action", "probability", "reward"
-CONTEXT, PREFIX = "context", "context."
+CONTEXT, PREFIX, WAITING = "context", "context.", "waiting"
 OPTIONAL = "position", "slot", "eligible"
 
 
@@ -41,7 +41,7 @@ class Wanted:
         given = self.action, self.reward, self.cost, self.probability
         more = self.position, self.slot, self.eligible
         named = [name for name in (*given, *more) if isinstance(name, str)]
-        return [*named, *EXPORTED, *OPTIONAL, CONTEXT, *(self.context or self.known)]
+        return [*named, *EXPORTED, *OPTIONAL, CONTEXT, WAITING, *(self.context or self.known)]
 
     def needs(self, column: str) -> bool:
         return column.startswith(PREFIX) or folded(column) in map(folded, self.names)
@@ -78,6 +78,7 @@ class Roles:
             if self.exported and name.startswith(PREFIX)
         }
         self.exported &= bool(self.packed or self.renamed or len(by_name) == len(self._taken) + 1)
+        self.waiting = by_name.get(WAITING) if self.exported else None
         named = wanted.known if wanted.context is None else wanted.context
         if self.exported:
             self.context = list(self.renamed)

@@ -49,7 +49,9 @@ class TableLog(LogFile):
         spellings = {spelling for part in parts for spelling in part.spellings}
         self._ids = action_ids(spellings, typed=all(cells.typed for cells in tables))
         insisted = folded(first.cells.names[first.roles.action]) in map(folded, wanted.insist)
-        if not insisted and (pair := look_alikes(in_order(set(self._ids.values())))):
+        if not (insisted or first.roles.waiting) and (
+            pair := look_alikes(in_order(set(self._ids.values())))
+        ):
             name = first.cells.names[first.roles.action]
             raise InputError(
                 f"{self.name}, column {shown(name)}: {shown(pair[0])} and {shown(pair[1])} look "
@@ -129,7 +131,7 @@ class _Part:
         for batch in cells.batches():
             for key in self._numeric:
                 self._refuse_text(batch, key)
-            rewards = self._numbers(batch, roles.reward)
+            rewards = self._rewards(batch)
             total, last = total + np.nansum(rewards), rewards[-1]
             paying += int(np.count_nonzero(np.abs(rewards) > 0))
             gaps += int(np.isnan(rewards).sum())
@@ -169,6 +171,14 @@ class _Part:
         column = self._survey.convert(batch, [key]).to_series()
         return np.asarray(column.cast(pl.Float64).to_numpy(), np.float64)
 
+    def _rewards(self, batch: pl.DataFrame) -> Floats:
+        """The service's waiting decisions have none yet: early rewards are no fair sample."""
+        rewards, key = self._numbers(batch, self.roles.reward), self.roles.waiting
+        if key is None:
+            return rewards
+        waiting = batch[key].cast(pl.String).str.to_lowercase().is_in(["true", "1"])
+        return np.where(waiting.fill_null(False).to_numpy(), np.nan, rewards)
+
     def batches(self, first_place: int) -> Iterator[tuple[int, pl.DataFrame]]:
         """Batches that split no slate, each with the number of rows before it."""
         before, rest = 0, None
@@ -199,7 +209,7 @@ class _Part:
             chosen = offers.of_row
         else:
             offers, chosen = self._offers(batch, before, ids)
-        rewards = self._numbers(batch, roles.reward)
+        rewards = self._rewards(batch)
         if wanted.missing_reward is not None:
             rewards = np.where(np.isnan(rewards), wanted.missing_reward, rewards)
         gaps = np.isnan(rewards)

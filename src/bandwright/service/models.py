@@ -1,0 +1,110 @@
+"""A Policy as the service keeps it: under a Floor, with text for ids, and as bytes."""
+
+import hashlib
+import tempfile
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bandwright.core.errors import InputError, PolicyFileError
+from bandwright.core.state import State, carry_over
+from bandwright.explorers.base import Explorer
+from bandwright.explorers.floor import Floor, FloorState
+from bandwright.features.values import snapshot
+from bandwright.policy.engine import Engine
+from bandwright.policy.policy import Policy, load
+from bandwright.store.policies import Start, as_json
+from bandwright.store.records import Settings
+
+LEAST_FLOOR = 1e-9  # stands for none: a Floor's size can change without compiling, but not be 0
+
+
+class Wanted(NamedTuple):
+    """A policy to start from. `file` is what it was loaded from, if it was."""
+
+    policy: Policy
+    file: bytes | None = None
+
+
+def starting(policy: Policy, origin: str, actions: Collection[Any] | None) -> Start:
+    """Check and compile a policy, and make it ready to store. The given one is used up."""
+    player, assembly = policy._player, f"{policy.model!r}, {policy.explorer!r}"
+    if player.interval:
+        raise InputError("The service takes a list of actions, and this policy's are continuous.")
+    if player.needs_labels:
+        raise InputError(f"{policy.model!r} learns only in a simulation from labels.")
+    if actions:
+        policy.add_actions(actions)
+    known = player.book.known
+    texts = {str(one): entry._replace(id=str(one)) for one, entry in known.items()}
+    if len(texts) < len(known) or not all(isinstance(one, str | int | float) for one in known):
+        raise InputError("The service needs ids that are text or numbers, and differ as text.")
+    offered = [[one, snapshot(known[one].features)] for one in actions or known]
+    player.book.known = texts
+    floor = Settings().floor
+    state = FloorState(player.engine.machine.explorer, floor)
+    floored = _with_explorer(policy, Floor(policy.explorer, floor), state)
+    floored._player.engine.compile()
+    return Start(origin, assembly, as_json(offered), packed(floored))
+
+
+def origin_of(policy: Policy, file: bytes | None, actions: Collection[Any]) -> str:
+    """What tells one starting point from another: a file's digest or the assembly, and actions."""
+    made = f"{policy.model!r}, {policy.explorer!r}"
+    made = made if file is None else f"sha256:{hashlib.sha256(file).hexdigest()}"
+    return f"{made} for {as_json(list(actions))}" if actions else made
+
+
+def with_floor(policy: Policy, floor: float) -> Policy:
+    """A copy of a kept policy, with another size of floor."""
+    copy, floor = policy.copy(), max(floor, LEAST_FLOOR)
+    engine = copy._player.engine
+    assert isinstance(engine.explorer, Floor)
+    if floor != engine.explorer.epsilon:
+        engine.explorer = Floor(engine.explorer.explorer, floor)
+        state = engine.machine.explorer._replace(epsilon=floor)
+        engine.adopt(engine.machine._replace(explorer=state))
+    return copy
+
+
+def without_floor(policy: Policy) -> Policy:
+    """A copy of a kept policy, with the explorer that it came with."""
+    assert isinstance(policy.explorer, Floor)
+    inner = policy._player.engine.machine.explorer.inner
+    return _with_explorer(policy, policy.explorer.explorer, inner)
+
+
+def _with_explorer(policy: Policy, explorer: Explorer, state: State) -> Policy:
+    player = policy._player.copy()
+    old, player.engine = player.engine, Engine(policy.model, explorer, 0)
+    player.engine.fit(old.shape)
+    player.engine.adopt(carry_over(old.machine._replace(explorer=state), player.engine.machine))
+    return Policy._around(player)
+
+
+def to_file(policy: Policy) -> bytes:
+    """What `save` would write."""
+    with tempfile.TemporaryDirectory() as folder:
+        policy.save(path := Path(folder, "policy"))
+        return path.read_bytes()
+
+
+def from_file(content: bytes) -> Policy:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "policy")).write_bytes(content)
+        try:
+            return load(path)
+        except PolicyFileError as error:
+            raise PolicyFileError(str(error).replace(str(path), "The model")) from None
+
+
+def packed(policy: Policy) -> bytes:
+    return zlib.compress(to_file(policy), 1)
+
+
+def unpacked(model: bytes) -> Policy:
+    try:
+        return from_file(zlib.decompress(model))
+    except zlib.error as error:
+        raise PolicyFileError(f"A model in the store is damaged: {error}.") from None
