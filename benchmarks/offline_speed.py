@@ -55,8 +55,8 @@ def estimators(scale: float) -> Iterator[Result]:
     own = chances[np.arange(rows), frame["action"]].tolist()
     lists = frame["probability"].to_list(), frame["reward"].to_list(), own
 
-    def theirs() -> list:
-        parts = ips.Estimator(), snips.Estimator(), gaussian.Interval(), cressieread.Interval()
+    def theirs(*more) -> list:
+        parts = ips.Estimator(), snips.Estimator(), gaussian.Interval(), *more
         for part in parts:
             for example in zip(*lists, strict=True):
                 part.add_example(*example)
@@ -64,10 +64,12 @@ def estimators(scale: float) -> Iterator[Result]:
 
     reading, log = fastest(lambda: bw.read_log(frame), 3)
     seconds, result = fastest(lambda: bw.evaluate(log, target, estimator="ips"), 5)
-    peer, expected = fastest(theirs, 2)
+    peer, expected = fastest(lambda: theirs(cressieread.Interval()), 1)
+    lean = fastest(theirs, 2)[0]
     assert np.allclose([result.estimates[name].value for name in ("ips", "snips")], expected[:2])
     what = f"IPS and SNIPS with intervals, {rows:,} rows"
     yield f"{what} ({seconds:.3f} s against {peer:.2f})", peer / seconds, ">=", 20
+    yield f"{what}, against only its Gaussian one ({lean:.2f} s)", lean / seconds, ">=", None
     yield f"{what}, with read_log ({reading:.3f} s more)", peer / (seconds + reading), ">=", None
 
 

@@ -88,7 +88,8 @@ class Rows:
         return len(self.y)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Rows":
-        picks = np.arange(len(self))[rows]
+        picks = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        picks = np.flatnonzero(picks) if picks.dtype == bool else picks
         arrays = (getattr(self, field.name) for field in dataclasses.fields(self)[:7])
         x, ranked, places, entries, chosen, y, p = (one.take(picks, axis=0) for one in arrays)
         return Rows(x, ranked, places, entries, chosen, y, p, *list(vars(self).values())[7:])

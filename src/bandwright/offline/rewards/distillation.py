@@ -33,62 +33,26 @@ class Student:
         width = 256 if 4 < len(self._columns) <= 1024 else 64
         self.part = Distilled(inputs=len(self._columns), width=width)
         self._network = Network([len(self._columns), width, width // 2, self._outputs], random)
-        self._levels = np.zeros(len(design.head_of))  # by action
+        self._levels: Floats = np.zeros(len(design.head_of))  # by action
         self._centres: Floats | None = None
         self._link = 0.0, 1.0
 
     def fit(self, teacher: Predictor, rows: Rows, random: Random) -> None:
-        design, rows = self._design, _with_neighbours(rows, random)
-        targets, offered = teacher(rows), rows.entries >= 0
-        sizes = offered.sum(axis=1, keepdims=True)
-        means = (targets * offered).sum(axis=1, keepdims=True) / sizes
-        spread = np.sqrt(np.mean(np.square(targets - means)[offered])) + 1e-9
-        first, inputs = self._centres is None, self._encoded(rows.raw)
-        if first and not design.binary:
-            self._link = float(means.mean()), float(spread + means.std())
-        targets = (targets - self._link[0]) / self._link[1]
-        self._set_levels(rows, targets, offered)
-        common = 1 - min(1.0, spread / (means.std() + 1e-9))  # what all actions share matters less
-        heads, codes = rows.heads, rows.codes[rows.entries]
-
-        def predicted(some: Any, outputs: Singles) -> NDArray[Any]:
-            scores = outputs[:, :1] + np.take_along_axis(outputs, 1 + heads[some], 1)
-            scores += self._levels[codes[some]]
-            if rows.z.shape[1]:
-                scores += (rows.z[rows.entries[some]] @ outputs[:, 1 + design.heads :, None])[
-                    ..., 0
-                ]
-            return sigmoid(scores) if design.binary else scores
-
-        def gradient(some: Integers, outputs: Singles) -> NDArray[Any]:
-            errors = (predicted(some, outputs) - targets[some]) * offered[some]
-            errors -= common * errors.sum(axis=1, keepdims=True) / sizes[some] * offered[some]
-            cells = (np.arange(len(some))[:, None] * design.heads + heads[some]).ravel()
-            own = np.bincount(cells, errors.ravel(), len(some) * design.heads)
-            slopes = (errors[:, None, :] @ rows.z[rows.entries[some]])[:, 0]
-            return np.hstack(
-                [errors.sum(axis=1, keepdims=True), own.reshape(len(some), -1), slopes]
-            )
-
+        """A short course, and a long one if the network still chooses worse than its teacher."""
+        rows = _with_neighbours(rows, random)
+        targets = teacher(rows)
+        if self._centres is None and not self._design.binary:
+            self._link = float(targets.mean()), float(targets.std()) + 1e-9
+        lesson = _Lesson(rows, (targets - self._link[0]) / self._link[1])
+        inputs, self._levels = self._encoded(rows.raw), lesson.levels
+        if lesson.is_constant:
+            self._network.layers[-1][:] = 0.0
+            return
+        rate, some = 0.004 if self._design.binary else 0.002, np.arange(min(len(rows), 4000))
         for steps in STEPS:
-            some = np.arange(min(len(rows), 4000))
-            scores = np.where(offered[some], predicted(some, self._network(inputs[some])), -np.inf)
-            if not np.ptp(np.where(offered, targets - self._exact(codes), 0)) > 1e-6:
-                self._network.layers[-1][:] = 0.0
+            self._network.fit(inputs, lesson.gradient, random, steps=steps, rate=rate, decay=0.01)
+            if lesson.regret(some, self._network(inputs[some])) < CLOSE:
                 return
-            if steps != STEPS[0] and _regret(scores, targets[some], offered[some]) < CLOSE:
-                return
-            rate = 0.004 if design.binary else 0.002
-            self._network.fit(inputs, gradient, random, steps=steps, rate=rate, decay=0.01)
-
-    def _exact(self, codes: Integers) -> Floats:
-        return sigmoid(self._levels[codes]) if self._design.binary else self._levels[codes]
-
-    def _set_levels(self, rows: Rows, targets: Floats, offered: Any) -> None:
-        codes, count = rows.codes[rows.entries][offered], len(self._levels)
-        sums, counts = (np.bincount(codes, one, count) for one in (targets[offered], None))
-        means = np.where(counts > 0, sums / counts.clip(1), targets[offered].mean())
-        self._levels = log_odds(means) if self._design.binary else means
 
     def _encoded(self, raw: Any) -> Any:
         """The network's inputs. Those of the dense columns are centred."""
@@ -183,8 +147,42 @@ def _with_neighbours(rows: Rows, random: Random) -> Rows:
     return dataclasses.replace(made, x=x, ranked=ranked, places=np.arange(total), matrix=raw)
 
 
-def _regret(scores: Floats, targets: Floats, offered: Any) -> float:
-    best = np.where(offered, targets, -np.inf).max(axis=1)
-    usual = (targets * offered).sum(axis=1) / offered.sum(axis=1)
-    chosen = targets[np.arange(len(targets)), scores.argmax(axis=1)]
-    return float((best - chosen).sum() / max((best - usual).sum(), 1e-12))
+class _Lesson:
+    """The teacher's reward for each row and position, and how the network's outputs meet those."""
+
+    def __init__(self, rows: Rows, targets: Floats) -> None:
+        self._rows, self._targets, self._offered = rows, targets, rows.entries >= 0
+        self._heads, self._codes = rows.heads, rows.codes[rows.entries]
+        self._shares = self._offered / self._offered.sum(axis=1, keepdims=True)
+        codes, count = self._codes[self._offered], len(rows.design.head_of)
+        sums, counts = (np.bincount(codes, one, count) for one in (targets[self._offered], None))
+        usual = np.where(counts > 0, sums / counts.clip(1), targets[self._offered].mean())
+        self.levels = log_odds(usual) if rows.design.binary else usual
+        self.is_constant = np.abs(targets - usual[self._codes])[self._offered].max() < 1e-6
+        means = (targets * self._shares).sum(axis=1, keepdims=True)
+        spread = np.sqrt(np.square(targets - means)[self._offered].mean())
+        self._slack = 1 - min(1.0, spread / (means.std() + 1e-9))
+
+    def _predicted(self, some: Integers, outputs: Singles) -> NDArray[Any]:
+        rows, slopes = self._rows, outputs[:, 1 + self._rows.design.heads :, None]
+        scores = outputs[:, :1] + np.take_along_axis(outputs, 1 + self._heads[some], 1)
+        scores += self.levels[self._codes[some]] + (rows.z[rows.entries[some]] @ slopes)[..., 0]
+        return sigmoid(scores) if rows.design.binary else scores
+
+    def gradient(self, some: Integers, outputs: Singles) -> NDArray[Any]:
+        """An error that all actions share counts less, lest it drown their differences."""
+        rows, offered, heads = self._rows, self._offered[some], self._rows.design.heads
+        errors = (self._predicted(some, outputs) - self._targets[some]) * offered
+        errors -= self._slack * (errors * self._shares[some]).sum(axis=1, keepdims=True) * offered
+        cells = (np.arange(len(some))[:, None] * heads + self._heads[some]).ravel()
+        own = np.bincount(cells, errors.ravel(), len(some) * heads).reshape(len(some), -1)
+        slopes = (errors[:, None, :] @ rows.z[rows.entries[some]])[:, 0]
+        return np.hstack([errors.sum(axis=1, keepdims=True), own, slopes])
+
+    def regret(self, some: Integers, outputs: Singles) -> float:
+        """The share of the teacher's gain over a random action that these outputs would lose."""
+        targets, offered = self._targets[some], self._offered[some]
+        picks = np.where(offered, self._predicted(some, outputs), -np.inf).argmax(axis=1)
+        best = np.where(offered, targets, -np.inf).max(axis=1).sum()
+        gain = best - (targets * self._shares[some]).sum()
+        return float((best - targets[np.arange(len(some)), picks].sum()) / max(gain, 1e-12))

@@ -20,6 +20,7 @@ from bandwright.offline.rewards.members import Member, Predictor, Random
 NAMES = "ensemble", "linear", "means"
 _EFFORTS: dict[Any, int] = {"means": library.MEANS, "linear": library.LINEAR}
 LEAST_WEIGHT = 0.025
+BLOCK = 4096  # rows predicted at once, which bounds the memory that kernels take
 MOST_SCORED = 20_000  # rows on which a mix's log loss is measured
 
 
@@ -38,6 +39,10 @@ class Ensemble:
 
     def mix(self, predictors: Sequence[Predictor]) -> Predictor:
         def predict(rows: Rows) -> Floats:
+            if len(rows) > BLOCK:
+                return np.vstack(
+                    [predict(rows[at : at + BLOCK]) for at in range(0, len(rows), BLOCK)]
+                )
             pairs = zip(self.chosen, predictors, strict=True)
             return np.asarray(sum(one.weight * one.calibration(fit(rows)) for one, fit in pairs))
 
