@@ -70,6 +70,8 @@ def estimators(scale: float) -> Iterator[Result]:
     what = f"IPS and SNIPS with intervals, {rows:,} rows"
     yield f"{what} ({seconds:.3f} s against {peer:.2f})", peer / seconds, ">=", 20
     yield f"{what}, against only its Gaussian one ({lean:.2f} s)", lean / seconds, ">=", None
+    fixed = fastest(lambda: bw.evaluate(log, 3, estimator="ips"), 5)[0]
+    yield f"{what}, the same for one fixed action ({fixed:.3f} s)", lean / fixed, ">=", None
     yield f"{what}, with read_log ({reading:.3f} s more)", peer / (seconds + reading), ">=", None
 
 

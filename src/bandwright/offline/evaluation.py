@@ -23,6 +23,7 @@ from bandwright.policy.policy import checked_seed
 FEWEST_ROWS = 10  # effective ones, for any verdict
 POWER = 1.43  # an interval must shrink this much beyond the lift, to exclude 0 four times in five
 MOST_ROWS = 1e15
+PIECE_ROWS = 1 << 15  # so that a piece's arrays stay in the processor's cache
 OWN_ROWS = "The policy was trained on rows of this log, so this is no fair test"
 UNRECORDED = "outside train, which leaves no record. If this log has them, the result flatters it."
 
@@ -78,7 +79,7 @@ def evaluate(
     study.shrinks = name == "shrinkage"
     watch = _Watch(study) if anytime else None
     sums: Sums | None = None
-    for events in log.pieces():
+    for events in log.pieces(most=PIECE_ROWS):
         policies = study.weigh(events)
         piece = study.sums(events, policies)
         sums = piece if sums is None else sums + piece

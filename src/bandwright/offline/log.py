@@ -137,11 +137,11 @@ class Log:
         """How many rows fit within both limits. A cell is one action in one row."""
         return min(rows, max(cells // (self.summary.width or len(self.actions)), 100))
 
-    def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
+    def pieces(self, *, contexts: bool = True, most: int = PIECE_ROWS) -> Iterator[Events]:
         """The events in order, numbered, each with a menu. No piece is empty."""
         seen = [0] * (len(self._steps) + 1)
         for raw in self._raw(contexts=contexts or self.probabilities == ESTIMATED):
-            for events in self._cut(self._with_menus(raw)):
+            for events in self._cut(self._with_menus(raw), most):
                 for at, step in enumerate((*self._steps, None)):
                     rows = np.arange(seen[at], seen[at] + len(events))
                     seen[at], events = seen[at] + len(rows), dataclasses.replace(events, rows=rows)
@@ -254,7 +254,7 @@ class Log:
             listed = offers.menus[of_row, 0] >= 0
             menus, chosen = padded_menus(lists), np.where(listed, chosen, codes[chosen * ~listed])
         else:
-            chosen = codes[chosen]
+            chosen = codes.take(chosen)
         offers = self._menu._replace(menus=menus, of_row=of_row)
         events = dataclasses.replace(events, offers=offers, chosen=chosen)
         return self._without_earlier_picks(events) if self.layout == RANKED else events
@@ -271,8 +271,8 @@ class Log:
         chosen = entries - ((earlier >= 0) & (earlier < entries[:, None])).sum(axis=1)
         return dataclasses.replace(events, offers=events.offers.without(earlier), chosen=chosen)
 
-    def _cut(self, events: Events) -> Iterator[Events]:
-        step = max(min(PIECE_ROWS, PIECE_CELLS // events.offers.width), 1)
+    def _cut(self, events: Events, most: int) -> Iterator[Events]:
+        step = max(min(most, PIECE_ROWS, PIECE_CELLS // events.offers.width), 1)
         if len(events) <= step:
             yield events
             return

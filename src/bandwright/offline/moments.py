@@ -28,18 +28,24 @@ class Moments:
     def of(cls, variables: Floats) -> "Moments":
         """From an array of variables x rows."""
         size, rows = variables.shape
-        left, right = np.triu_indices(size)
+        ones = int(variables[0].min() == variables[0].max() == 1)  # which add no new products
+        left, right = (one + ones for one in np.triu_indices(size - ones))
         pairs, sums = np.empty((len(left), min(rows, BLOCK))), np.zeros((len(left), size))
-        starts = np.flatnonzero(left == right)
+        starts = np.flatnonzero(left == right).tolist()
         for first in range(0, rows, BLOCK):
             block = variables[:, first : first + BLOCK]
             products = pairs[:, : block.shape[1]]
-            for one, at in enumerate(starts):
+            for one, at in enumerate(starts, ones):
                 np.multiply(block[one], block[one:], out=products[at : at + size - one])
             sums += products @ block.T
-        thirds = np.empty((size, size, size))
+        firsts, thirds = variables.sum(axis=1), np.empty((size, size, size))
         thirds[left, right] = thirds[right, left] = sums
-        return cls(variables.sum(axis=1), variables @ variables.T, thirds)
+        if not ones:
+            return cls(firsts, np.einsum("ik,jk->ij", variables, variables), thirds)
+        seconds = thirds[:, :, 0].copy()
+        seconds[0] = seconds[:, 0] = firsts
+        thirds[0] = thirds[:, 0] = seconds
+        return cls(firsts, seconds, thirds)
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(

@@ -163,13 +163,14 @@ class Tabled(Target):
         super().__init__(log)
         self.name, names = "the policy", list(getattr(table, "columns", log.actions))
         try:
-            self._table = np.asarray(
-                table.to_numpy() if hasattr(table, "columns") else table, float
-            )
+            if hasattr(table, "columns"):  # one by one, since that makes no copy
+                self._table = [np.asarray(table[name].to_numpy(), float) for name in names]
+            else:
+                self._table = list(np.asarray(table, float).T)
         except (TypeError, ValueError):
             raise InputError(f"A table of {what} must hold only numbers.") from None
-        check_rows(log, len(self._table), what)
-        if self._table.shape[1:] != (len(names),):
+        check_rows(log, len(table), what)
+        if [column.ndim for column in self._table] != [1] * len(names):
             raise InputError(f"An array of {what} needs a column for each of {listing(names)}.")
         self._columns = np.array([self.code(name) for name in names], np.int64)
         if (self._columns == len(log.actions)).all():
@@ -180,7 +181,8 @@ class Tabled(Target):
     def rows(self, events: Events) -> Floats:
         rows: Integers = events.rows  # type: ignore[assignment]
         run = rows[-1] - rows[0] == len(rows) - 1
-        return self._table[rows[0] : rows[-1] + 1] if run else self._table[rows]
+        picks = slice(rows[0], rows[-1] + 1) if run else rows
+        return np.array([column[picks] for column in self._table]).T
 
     def placed(self, rows: Floats, events: Events, fill: float = 0.0) -> Floats:
         if not np.array_equal(self._columns, np.arange(len(self.log.actions))):
@@ -190,7 +192,7 @@ class Tabled(Target):
 
     def chances(self, events: Events) -> Floats:
         rows = self.rows(events)
-        sums = rows @ np.ones(rows.shape[1])
+        sums = np.einsum("ij->i", rows)
         error = max(sums.max() - 1, 1 - sums.min())
         if not (error <= TOLERANCE and rows.min() >= 0):
             row = int((~(np.abs(sums - 1) <= TOLERANCE) | (rows < 0).any(axis=1)).argmax())

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -37,16 +37,20 @@ def weighed(log: Log, events: Events, chances: Floats, *, whole: bool = False) -
     if not (taken := log.counts[log.codes(offers)] > 0).all():
         chances = chances * offers.spread(taken)
     alike = chances.strides[0] == 0
-    own = chances[0][events.chosen] if alike else chances[rows, events.chosen]
+    if alike:
+        own = chances[0].take(events.chosen)
+    elif chances.flags.f_contiguous:  # one index is several times quicker than two
+        own = chances.T.take(events.chosen * len(rows) + rows)
+    else:
+        own = chances.take(rows * offers.width + events.chosen)
     if log.summary.chances[1] >= SURE and not log.interval:
         others = np.arange(offers.width) != events.chosen[:, None]
-        chances, alike = (
-            np.where(others & (events.probabilities >= SURE)[:, None], 0, chances),
-            False,
-        )
+        chances = np.where(others & (events.probabilities >= SURE)[:, None], 0, chances)
+        alike = False
     some = chances[:1] if alike else chances
-    gaps = 1 - some @ np.ones(offers.width)
-    missing = np.broadcast_to(gaps.clip(0), len(rows)) if gaps.max() > 1e-9 and not whole else 0.0
+    sums, missing = np.einsum("ij->i", some), cast(Any, 0.0)
+    if sums.min() < SURE and not whole:
+        missing = np.broadcast_to((1 - sums).clip(0), len(rows))
     weights, top = own / events.probabilities, float(some.max())
     if log.layout != RANKED or events.slots is None:
         return Weighed(chances, weights, 1.0, missing, top)
