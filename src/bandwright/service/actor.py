@@ -49,7 +49,6 @@ class Actor:
 
     def __init__(self, model: Policy, floor: float, rounds: int) -> None:
         self.floor, self.player = floor, with_floor(model, floor)._player
-        self.player.engine.compile()
         counts = self.player.engine.machine.counts
         counts[loop.SEED], counts[loop.DECIDED] = checked_seed(None), max(rounds, model.rounds)
 

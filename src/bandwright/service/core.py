@@ -1,7 +1,6 @@
 """The service: its policies, the work that goes on between calls, and an admin's changes."""
 
 import asyncio
-import contextlib
 import logging
 import secrets
 import time
@@ -18,7 +17,6 @@ from bandwright.service.metrics import Metrics
 from bandwright.service.refusals import MOST_POLICIES, Limits, Refusal
 from bandwright.store import policies, upkeep
 from bandwright.store.database import Database
-from bandwright.store.outcomes import oldest
 from bandwright.store.policies import Start, Version, as_json
 from bandwright.store.records import Head
 
@@ -38,7 +36,7 @@ class Service:
         self.leading, self.metrics = db.local, Metrics(self)
         self._tasks: list[asyncio.Task[None]] = []
         self._admin, self._opening = asyncio.Lock(), asyncio.Lock()
-        self._stopping = asyncio.Event()
+        self._stopping = False
 
     def host(self, name: str) -> Host:
         if (host := self.hosts.get(name)) is None:
@@ -54,8 +52,9 @@ class Service:
 
     async def stop(self) -> None:
         """Finish what is under way, store snapshots, and let another replica learn at once."""
-        self._stopping.set()
-        await asyncio.gather(*self._tasks)
+        self._stopping = True
+        while self._tasks:  # a step may still open a host, which adds more
+            await self._tasks.pop()
         try:
             for host in self.hosts.values() if self.leading else ():
                 await host.save()
@@ -64,22 +63,20 @@ class Service:
             log.warning("No snapshot was stored, so the next start will replay more. %s", error)
         await self.journal.close()
 
-    def _repeat(self, step: Callable[[], Awaitable[bool | None]], seconds: float) -> None:
-        """Take a step again and again. The rests between them grow while it finds no work."""
+    def _repeat(self, step: Callable[[], Awaitable[float | None]], seconds: float) -> None:
+        """Take a step again and again. Unless it says how long to rest, rests grow to `seconds`."""
 
         async def steps() -> None:
             rest, last_fault = seconds, ""
-            while not self._stopping.is_set():
+            while not self._stopping:
                 try:
-                    worked, last_fault = await step(), ""
-                    rest = seconds if worked is None else 0 if worked else 2 * rest + SHORTEST_REST
+                    wanted, last_fault = await step(), ""
+                    rest = 2 * rest + SHORTEST_REST if wanted is None else wanted
                 except Exception as error:
                     if not isinstance(error, Refusal) and repr(error) != last_fault:
                         log.error("%s", error, exc_info=not isinstance(error, BandwrightError))
                     rest, last_fault = seconds, repr(error)
-                if rest := min(rest, seconds):
-                    with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(self._stopping.wait(), rest)
+                await asyncio.sleep(rest := min(rest, seconds))
 
         self._tasks.append(asyncio.create_task(steps()))
 
@@ -111,8 +108,8 @@ class Service:
                         return
                 next_prune = began + PRUNE_SECONDS
 
-        async def learn() -> bool:
-            return self.leading and await host.learn()
+        async def learn() -> float | None:
+            return await host.learn() if self.leading else None
 
         await host.sync(leading=self.leading)
         self.hosts[head.name] = host
@@ -150,7 +147,7 @@ class Service:
             if wanted is None or not 1 <= wanted <= len(past):
                 raise Refusal(409, "NoSuchVersion", "There is no such earlier version.")
             learner, end = latest(db, host.id, wanted), history[wanted].start
-            if oldest(db, host.id, end) <= learner.reached + 1:
+            if policies.oldest(db, host.id, end) <= learner.reached + 1:
                 learner.catch_up(db, host.id, end)
             check_default(learner.policy, host.settings.default_reward)
             old, actions = past[wanted - 1], as_json(policies.actions_of(db, host.id, wanted))

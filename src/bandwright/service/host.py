@@ -28,8 +28,9 @@ T = TypeVar("T")
 
 FEWEST_READ, MOST_READ = 4, 128  # decisions, in one transaction
 SLICE_SECONDS = 0.0005  # of learning, between turns of the event loop
+GATHER_SECONDS = 0.005  # so that a learner that is keeping up reads many at a time
 QUICK_COPY_SECONDS = 0.001
-COPY_SPACING, SAVE_SPACING = 30, 20  # a pause is at least so many times the work before it
+COPY_SPACING, SAVE_SPACING = 50, 20  # a pause is at least so many times the work before it
 SAVE_SECONDS = {True: 30.0, False: 2.0}  # by whether the store is local, and so has no followers
 
 _PROCESS, _COUNTER = secrets.token_hex(6), itertools.count()
@@ -139,7 +140,7 @@ class Host:
         return await asyncio.to_thread(run)
 
     async def sync(self, *, leading: bool) -> None:
-        """Take up new settings or a new version and, unless leading, a newer snapshot."""
+        """Take up new settings, a new version, or another replica's newer snapshot."""
         async with self.lock:
             head, settings, reach = await self.journal.run(self._look)
             self.head, self.waiting = head, head.decided - head.settled
@@ -147,8 +148,8 @@ class Host:
                 if leading and self.version:
                     await self._save()
                 await self._load(head, settings, replay=leading)
-            elif not leading and reach > self.learner.reached:
-                await self._load(head, settings, replay=False)
+            elif reach > self.learner.reached:
+                await self._load(head, settings, replay=leading)
             elif settings.floor != self.actor.floor:
                 await self._renew_actor(settings.floor)
             self.settings, self.revision = settings, head.revision
@@ -179,31 +180,35 @@ class Host:
         self._features = {str(one): features for one, features in actions if features}
         self._ids = {*self.learner.policy.actions, *(self._ids if same else ())}
 
-    async def learn(self) -> bool:
-        """Settle and learn some decisions, and say whether there were any."""
+    async def learn(self) -> float | None:
+        """Settle and learn some decisions. Returns how long to rest, or None if there were none."""
         async with self.lock:
             found = await self.journal.run(self._next_outcomes)
+            behind = len(found) >= self._reading
             self._reading = min(max(2 * len(found), FEWEST_READ), MOST_READ)
             if self.learner.policy._player.engine.foreign:  # it may refit for seconds
                 await asyncio.to_thread(lambda: list(map(self.learner.take, found)))
-            pause = time.perf_counter() + SLICE_SECONDS
+            turn = SLICE_SECONDS * (4 if len(found) == MOST_READ else 1)
+            pause = time.perf_counter() + turn
             for outcome in found:
                 self.learner.take(outcome)
                 if time.perf_counter() > pause:
                     await asyncio.sleep(0)
-                    pause = time.perf_counter() + SLICE_SECONDS
+                    pause = time.perf_counter() + turn
             self.summary.take(found)
             if self.learner.reached > self._copied and time.monotonic() > self._next_copy:
                 await self._renew_actor(self.settings.floor)
             if self.learner.reached > self._saved and time.monotonic() > self._next_save:
                 await self._save()
-            return bool(found)
+            return (0.0 if behind else GATHER_SECONDS) if found else None
 
     def _next_outcomes(self, db: Database, now: float) -> list[Outcome]:
         head = policies.head_of(db, self.id)
         if head.version != self.version or not upkeep.holds_lease(db, self._replica):
             return []
         if (reached := min(self.learner.reached, self.summary.reached)) < head.settled:
+            if policies.snapshot_reach(db, self.id, self.version) > self.learner.reached:
+                return []  # retention may have deleted what lies between; `sync` will load it
             return outcomes(db, self.id, reached, min(reached + MOST_READ, head.settled))
         return settle(db, now, head, self._reading)
 

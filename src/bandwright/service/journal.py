@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,7 @@ T = TypeVar("T")
 Job = Callable[[Database, float], T]
 Results = list[tuple[asyncio.Future[Any], Any]]
 
-PAUSE_AFTER_FAULT = 0.05
+PAUSE_AFTER_FAULT, QUICK_FLUSH_SECONDS = 0.05, 0.002
 UNREACHABLE = "The store cannot be written just now. Try again with the same ids."
 log = logging.getLogger("bandwright.service")
 
@@ -58,7 +59,7 @@ class Journal:
         self.db, self.healthy, self.commits = db, True, 0
         self._loop = asyncio.get_running_loop()
         self._thread = ThreadPoolExecutor(1, "bandwright-store")
-        self._next, self._stalled = _Group(), False
+        self._next, self._stalled, self._flush_seconds = _Group(), False, 0.0
         self._writer: asyncio.Task[None] | None = None
 
     def add_decision(self, policy: int, entry: Entry) -> asyncio.Future[Entry]:
@@ -118,12 +119,23 @@ class Journal:
         self._writer = None
 
     async def _write(self, group: _Group) -> Results:
-        """SQLite's statements run here: on a thread, each row would wait its turn for the GIL."""
+        """SQLite's statements run here: on a thread, each row would wait its turn for the GIL.
+
+        So does its commit, for as long as the disk is quicker than handing over to a thread.
+        """
         if not self.db.local:
             return await self._loop.run_in_executor(self._thread, group.write, self.db)
         results = group.stage(self.db)
-        await self._loop.run_in_executor(self._thread, self.db.commit)
+        if self._flush_seconds < QUICK_FLUSH_SECONDS:
+            self._commit()
+        else:
+            await self._loop.run_in_executor(self._thread, self._commit)
         return results
+
+    def _commit(self) -> None:
+        began = time.perf_counter()
+        self.db.commit()
+        self._flush_seconds += (time.perf_counter() - began - self._flush_seconds) / 32
 
     def _succeed(self, group: _Group, results: Results) -> None:
         self.commits += 1

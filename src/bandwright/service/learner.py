@@ -16,7 +16,7 @@ from bandwright.service.actor import Described, offered
 from bandwright.service.models import unpacked, without_floor
 from bandwright.store import policies
 from bandwright.store.database import Database
-from bandwright.store.outcomes import Outcome, oldest, pages
+from bandwright.store.outcomes import Outcome, pages
 from bandwright.store.records import Features, Pick
 from bandwright.store.schema import reading
 
@@ -74,7 +74,7 @@ class Learner:
 
     def catch_up(self, db: Database, policy: int, last: int) -> None:
         """Replay the log up to a settled decision."""
-        if self.reached < last and oldest(db, policy, last) > self.reached + 1:
+        if self.reached < last and policies.oldest(db, policy, last) > self.reached + 1:
             raise StoreError(f"{db.name} no longer holds the decisions that this replay needs.")
         for page in pages(db, policy, self.reached, last):
             for outcome in page:

@@ -60,6 +60,7 @@ def with_floor(policy: Policy, floor: float) -> Policy:
     """A copy of a kept policy, with another size of floor."""
     copy, floor = policy.copy(), max(floor, LEAST_FLOOR)
     engine = copy._player.engine
+    engine.call = policy._player.engine.call  # asking Numba would wait for any swap that compiles
     assert isinstance(engine.explorer, Floor)
     if floor != engine.explorer.epsilon:
         engine.explorer = Floor(engine.explorer.explorer, floor)

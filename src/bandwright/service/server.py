@@ -7,6 +7,7 @@ import importlib.util
 import os
 import signal
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -20,6 +21,7 @@ from bandwright.store.database import Database, SQLite, connect
 
 IDLE_SECONDS = 75  # longer than a load balancer usually keeps a connection
 DRAIN_SECONDS = 10
+SWITCH_SECONDS = 0.0001  # a call gives up the GIL many times, and a compiling thread would keep it
 
 
 def serve(
@@ -84,6 +86,7 @@ async def _run(
     for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has drained
         signal.signal(number, server.handle_exit)
     gc.freeze()
+    sys.setswitchinterval(SWITCH_SECONDS)
     listener.listen(config.backlog)
     name, port = listener.getsockname()[:2]
     announce(f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}")

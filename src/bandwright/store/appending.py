@@ -45,8 +45,10 @@ def add_decisions(db: Database, now: float, head: Head, entries: Sequence[Entry]
     if rows:
         db.insert("decisions", rows)
         db.run("UPDATE policies SET decided = ? WHERE id = ?", number, policy)
-        mark = "INSERT INTO traffic VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-        db.run(mark, policy, int(now // 60), head.decided)
+        if db.remembered.get((policy, "minute")) != (minute := int(now // 60)):
+            mark = "INSERT INTO traffic VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+            db.run(mark, policy, minute, head.decided)
+            db.remembered[policy, "minute"] = minute
     return [stored[entry.event_id] for entry in entries]
 
 

@@ -209,6 +209,8 @@ class PostgreSQL(Database):
         return [name for (name,) in found]
 
     def prepare(self) -> None:
+        if (encoding := self.run("SHOW server_encoding")[0][0]) not in ("UTF8", "SQL_ASCII"):
+            raise StoreError(f"The database {self.name} must be in UTF8, not {encoding}.")
         with self.writing():
             if not self.run("SELECT 1 FROM pg_namespace WHERE nspname = 'bandwright'"):
                 self.run("CREATE SCHEMA bandwright")

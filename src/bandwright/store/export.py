@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 from bandwright.core.atomic import writing_atomically
 from bandwright.store.database import Database, Row
-from bandwright.store.outcomes import PAGE, Outcome, oldest, pages
-from bandwright.store.policies import as_json, heads, named, settings_of
+from bandwright.store.outcomes import PAGE, Outcome, pages
+from bandwright.store.policies import as_json, heads, named, oldest, settings_of
 from bandwright.store.records import Head
 from bandwright.store.schema import reading
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from bandwright.store.database import Database
-from bandwright.store.policies import settings_of
+from bandwright.store.policies import oldest, settings_of
 from bandwright.store.records import LARGEST_REWARD, Head, Pick, Settings
 
 PAGE = 2000
@@ -91,11 +91,6 @@ def pages(db: Database, policy: int, after: int, last: int) -> Iterator[list[Out
     """Many outcomes, in short reads that keep no writer or checkpoint waiting."""
     for start in range(max(after, oldest(db, policy, last) - 1), last, PAGE):
         yield outcomes(db, policy, start, min(start + PAGE, last))
-
-
-def oldest(db: Database, policy: int, decided: int) -> int:
-    """The number of the first decision that retention has left, or else of the next one."""
-    return db.run("SELECT min(number) FROM decisions WHERE policy = ?", policy)[0][0] or decided + 1
 
 
 def settle(db: Database, now: float, head: Head, most: int) -> list[Outcome]:

@@ -53,6 +53,11 @@ def named(db: Database, name: str | None) -> Head:
     return found[name]
 
 
+def oldest(db: Database, policy: int, decided: int) -> int:
+    """The number of the first decision that retention has left, or else of the next one."""
+    return db.run("SELECT min(number) FROM decisions WHERE policy = ?", policy)[0][0] or decided + 1
+
+
 def settings_of(db: Database, policy: int, revision: int) -> Settings:
     if (settings := db.remembered.get((policy, revision))) is None:
         sql = "SELECT settings FROM revisions WHERE policy = ? AND revision = ?"
@@ -94,7 +99,8 @@ def add_version(
         db.insert("policies", [head])
         db.insert("revisions", [(head.id, 1, now, as_json(Settings()))])
     previous = restores.previous if restores else head.version or None
-    first = head.settled if reached is None else reached
+    kept = oldest(db, head.id, head.decided) - 1
+    first = head.settled if reached is None else max(reached, kept)
     db.insert("versions", [(head.id, head.version + 1, now, first, previous, *start)])
     db.run("UPDATE policies SET version = ? WHERE id = ?", head.version + 1, head.id)
     return head.id
