@@ -135,5 +135,5 @@ def _wanted(texts: list[str]) -> "dict[str, Wanted]":
         if name in wanted:
             raise InputError(f"Two policies are named {name!r}. Write --policy NAME=TEXT.")
         policy = policies.resolve(text)
-        wanted[name] = Wanted(policy, Path(text).read_bytes() if policies.is_saved(text) else None)
+        wanted[name] = Wanted(policy, Path(text).read_bytes() if policies.is_saved(text) else text)
     return wanted

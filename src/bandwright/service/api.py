@@ -85,7 +85,7 @@ async def policy(call: Call) -> PolicyStatus:
 @routes.add("PUT", POLICY, access=Access.ADMIN)
 async def swap(call: Call, body: Swap) -> PolicyStatus:
     """Serve a fresh recipe or assembly under this name, which may be new."""
-    return await _swap(call, lambda: Wanted(assemble(body.policy)), body.actions)
+    return await _swap(call, lambda: Wanted(assemble(body.policy), body.policy), body.actions)
 
 
 @routes.add("PUT", f"{POLICY}/model", access=Access.ADMIN)

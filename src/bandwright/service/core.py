@@ -130,9 +130,9 @@ class Service:
                 raise Refusal(400, "TooManyPolicies", f"A store may hold {MOST_POLICIES} policies.")
 
             def prepare() -> Start:
-                policy, file = make()
+                policy, source = make()
                 check_default(policy, old.settings.default_reward if old else 0.0)
-                origin = models.origin_of(policy, file, actions or ())
+                origin = models.origin_of(source, actions or ())
                 inherited = old.default_actions() if old and not policy.actions else None
                 return models.starting(policy, origin, actions or inherited)
 

@@ -21,10 +21,10 @@ LEAST_FLOOR = 1e-9  # stands for none: a Floor's size can change without compili
 
 
 class Wanted(NamedTuple):
-    """A policy to start from. `file` is what it was loaded from, if it was."""
+    """A policy to start from, with the text or the file that it was made of."""
 
     policy: Policy
-    file: bytes | None = None
+    source: str | bytes
 
 
 def starting(policy: Policy, origin: str, actions: Collection[Any] | None) -> Start:
@@ -49,10 +49,11 @@ def starting(policy: Policy, origin: str, actions: Collection[Any] | None) -> St
     return Start(origin, assembly, as_json(offered), packed(floored))
 
 
-def origin_of(policy: Policy, file: bytes | None, actions: Collection[Any]) -> str:
-    """What tells one starting point from another: a file's digest or the assembly, and actions."""
-    made = f"{policy.model!r}, {policy.explorer!r}"
-    made = made if file is None else f"sha256:{hashlib.sha256(file).hexdigest()}"
+def origin_of(source: str | bytes, actions: Collection[Any]) -> str:
+    """What tells one starting point from another. A recipe's name holds across releases."""
+    if isinstance(source, bytes):
+        source = f"sha256:{hashlib.sha256(source).hexdigest()}"
+    made = "".join(filter(str.isprintable, " ".join(source.split())))
     return f"{made} for {as_json(list(actions))}" if actions else made
 
 

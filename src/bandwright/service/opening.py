@@ -29,12 +29,12 @@ def open_store(
     create_or_check(db)
     known = {head.name: head for head in policies.heads(db)}
     if not wanted and not known:
-        wanted = {DEFAULT_POLICY: Wanted(Policy())}
+        wanted = {DEFAULT_POLICY: Wanted(Policy(), "default")}
     if len({*known, *wanted}) > MOST_POLICIES:
         raise InputError(f"A store may hold {MOST_POLICIES} policies.")
     starts = {}
-    for name, (policy, file) in wanted.items():
-        origin = models.origin_of(policy, file, actions)
+    for name, (policy, source) in wanted.items():
+        origin = models.origin_of(source, actions)
         history = policies.versions(db, known[name].id) if name in known else []
         if history and not replace:
             if origin not in (one.origin for one in history):
