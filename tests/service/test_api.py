@@ -2,14 +2,19 @@ import json
 import random
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 from prometheus_client.parser import text_string_to_metric_families
 from serving import caught_up, eventually, model_of
 from support import state_of, teach
 
 import bandwright as bw
 from bandwright.service import ServiceError, replay
+from bandwright.service.actor import Actor, Question
+from bandwright.service.learner import Learner
+from bandwright.service.models import starting
 
 PHONE, DESK = {"device": "phone"}, {"device": "desk"}
 
@@ -158,6 +163,22 @@ def test_swaps_and_rollbacks_drop_no_call(server, client, tmp_path):
     assert versions == sorted(versions)
     assert state_of(model_of(client)) == first
     assert refusal(client.roll_back)[0] == 409
+
+
+def test_a_new_copy_decides_while_another_policy_compiles():
+    learner = Learner(1, 0, starting(bw.recipes.linear(), "", None).model)
+
+    def decide():
+        return Actor(learner.policy, 0.5, 0).answer(Question({}, ["a"]), online=True)
+
+    with ThreadPoolExecutor() as pool, global_compiler_lock:
+        assert pool.submit(decide).result(10)[0].action == "a"
+
+
+def test_a_body_in_chunks_has_the_same_limit(server):
+    chunks = [b'{"actions":', b" " * 600_000, b'["a"]}']
+    assert server.call("POST", "/v1/decide", iter(chunks))[0] == 200
+    assert server.call("POST", "/v1/decide", iter([chunks[1], *chunks]))[0] == 413
 
 
 def test_a_refused_swap_changes_nothing(client, tmp_path):

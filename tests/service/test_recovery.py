@@ -2,7 +2,6 @@ import contextlib
 import resource
 import signal
 import sqlite3
-import time
 
 import pytest
 from serving import Load, Server, caught_up, eventually, model_of
@@ -10,7 +9,7 @@ from support import state_of
 
 from bandwright.cli import main
 from bandwright.service import ServiceError
-from bandwright.store.database import connect
+from bandwright.store.database import WRITERS_LOCK, connect
 
 QUICK = "--policy", "linear", "--reward-wait", 0.5
 
@@ -77,7 +76,7 @@ def test_replicas_lose_nothing_when_the_learner_and_the_database_die(postgres):
             postgres.start()
             load.wait_for(100)
         eventually(lambda: all(s.call("GET", "/readyz")[0] == 200 for s in (first, second)))
-        time.sleep(1)  # for the lease, which either may have taken
+        eventually(lambda: first.learns() != second.learns())
         learner, follower = (first, second) if first.learns() else (second, first)
         assert nothing_wrong(load.audit(learner))
         caught_up(follower.client())
@@ -85,6 +84,11 @@ def test_replicas_lose_nothing_when_the_learner_and_the_database_die(postgres):
         follower.client().swap("linear", ["new"])
         eventually(lambda: learner.client().status()["version"] == 2)
         assert learner.client().decide().action == "new"
+
+        with contextlib.closing(connect(url)) as hog:  # a database that hangs
+            hog.run(f"SELECT pg_advisory_lock({WRITERS_LOCK})")
+            assert follower.call("POST", "/v1/decide", {})[0] == 503
+        assert follower.client().decide().action == "new"
 
 
 def test_a_restart_keeps_settings_and_swaps_and_refuses_another_policy(tmp_path, capfd):

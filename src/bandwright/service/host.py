@@ -32,6 +32,7 @@ GATHER_SECONDS = 0.005  # so that a learner that is keeping up reads many at a t
 QUICK_COPY_SECONDS = 0.001
 COPY_SPACING, SAVE_SPACING = 50, 20  # a pause is at least so many times the work before it
 SAVE_SECONDS = {True: 30.0, False: 2.0}  # by whether the store is local, and so has no followers
+FIRST_SAVE_SECONDS = 1.0  # soon, or a service that keeps crashing would replay ever more
 
 _PROCESS, _COUNTER = secrets.token_hex(6), itertools.count()
 
@@ -49,6 +50,7 @@ class Answer(NamedTuple):
 
 class Loaded(NamedTuple):
     learner: Learner
+    stored: int  # how far it had reached in the store
     summary: Summary
     actions: list[tuple[Any, Features]]
 
@@ -71,7 +73,7 @@ class Host:
         self._ids: set[str] = set()
         self._reading, self._copied, self._saved = FEWEST_READ, 0, 0
         self._copy_cost = self._next_copy = 0.0
-        self._next_save = time.monotonic() + SAVE_SECONDS[journal.db.local]
+        self._next_save = time.monotonic() + FIRST_SAVE_SECONDS
 
     async def decide(self, question: Question, event_id: str | None, deferred: bool) -> Answer:
         """Decide, and return once that is stored. A known event id gets its earlier answer."""
@@ -166,16 +168,18 @@ class Host:
         def load(db: Database) -> tuple[Loaded, Actor]:
             summary = read_summary(policies.summary(db, self.id))
             learner = latest(db, self.id, head.version)
+            stored = learner.reached
             if replay:
                 learner.catch_up(db, self.id, head.settled)
             actions = policies.actions_of(db, self.id, head.version)
             rounds = learner.policy.rounds + head.decided - learner.reached
-            return Loaded(learner, summary, actions), Actor(learner.policy, settings.floor, rounds)
+            actor = Actor(learner.policy, settings.floor, rounds)
+            return Loaded(learner, stored, summary, actions), actor
 
-        (self.learner, summary, actions), self.actor = await self.read(load)
+        (self.learner, self._saved, summary, actions), self.actor = await self.read(load)
         if not self.version or summary.reached > self.summary.reached:
             self.summary = summary
-        self.version, self._copied, self._saved = head.version, self.learner.reached, -1
+        self.version, self._copied = head.version, self.learner.reached
         self.catalogue = {str(one): one for one, _ in actions}
         self._features = {str(one): features for one, features in actions if features}
         self._ids = {*self.learner.policy.actions, *(self._ids if same else ())}
