@@ -1,6 +1,7 @@
 """The service: its policies, the work that goes on between calls, and an admin's changes."""
 
 import asyncio
+import gc
 import logging
 import secrets
 import time
@@ -179,6 +180,7 @@ class Service:
         await self.journal.run(lambda db, now: policies.add_version(db, now, name, start, **how))
         await self._open_hosts()
         await self.hosts[name].sync(leading=self.leading)
+        _free_copies()
         return self.hosts[name]
 
     async def model_file(self, host: Host) -> tuple[bytes, int]:
@@ -191,7 +193,13 @@ class Service:
                 )
             except BandwrightError as error:
                 raise StoreError(str(error)) from error
+            _free_copies()
             return file, learner.reached
+
+
+def _free_copies() -> None:
+    """A policy that never ran refers to itself, and the collector would seldom get to it."""
+    gc.collect(1)
 
 
 def check_default(policy: Policy, reward: float) -> None:

@@ -14,6 +14,7 @@ from bandwright.explorers.floor import Floor, FloorState
 from bandwright.features.values import snapshot
 from bandwright.policy.engine import Engine
 from bandwright.policy.policy import Policy, load
+from bandwright.policy.storage import save_player
 from bandwright.store.policies import Start, as_json
 from bandwright.store.records import Settings
 
@@ -86,9 +87,9 @@ def _with_explorer(policy: Policy, explorer: Explorer, state: State) -> Policy:
 
 
 def to_file(policy: Policy) -> bytes:
-    """What `save` would write."""
+    """What `save` would write, with no copy made: nothing else may be using the policy."""
     with tempfile.TemporaryDirectory() as folder:
-        policy.save(path := Path(folder, "policy"))
+        save_player(policy._player, path := Path(folder, "policy"))
         return path.read_bytes()
 
 
