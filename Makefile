@@ -24,6 +24,7 @@ benchmarks: .venv/with-benchmarks
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/command_line.py
 	$(BIN)/python benchmarks/offline_speed.py
+	$(BIN)/python benchmarks/service_speed.py
 
 constraints: $(BIN)/pip
 	$(BIN)/pip install --quiet uv
