@@ -71,15 +71,20 @@ def summary(found: pl.DataFrame) -> pl.DataFrame:
 def plot(means: pl.DataFrame) -> alt.LayerChart:
     whose = pl.col("name").is_in(list(PEERS)).replace_strict({True: "others", False: "bandwright"})
     times = alt.Scale(type="log", padding=70, nice=False)
-    base = alt.Chart({"values": means.with_columns(whose=whose).to_dicts()}).encode(
+    step = pl.col("mistakes").log().diff().abs() + pl.col("micros").log().diff().abs() / 10
+    points = means.with_columns(whose=whose, crowded=step < 0.025)
+    base = alt.Chart({"values": points.to_dicts()}).encode(
         alt.X("micros:Q", scale=times, title="Microseconds a round"),
         alt.Y("mistakes:Q", scale=alt.Scale(type="log", padding=15, nice=False))
         .axis(values=[0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3, 4], format=".2~f")
         .title("Mistakes, over those of VW's best setting"),
         alt.Color("whose:N", scale=alt.Scale(range=PALETTE[:2]), title=None),
     )
-    names = base.mark_text(align="left", dx=7).encode(text="name:N")
-    return (base.mark_circle(size=60, opacity=1) + names).properties(width=620, height=460)
+    right, left = (
+        base.mark_text(align=side, dx=dx).encode(text="name:N").transform_filter(shown)
+        for side, dx, shown in (("left", 7, "!datum.crowded"), ("right", -7, "datum.crowded"))
+    )
+    return (base.mark_circle(size=60, opacity=1) + right + left).properties(width=620, height=460)
 
 
 def main() -> int:
