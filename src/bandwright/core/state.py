@@ -31,7 +31,7 @@ def carry_over(old: State, new: State, *, move: bool = False) -> State:
     """Fill a freshly started state of another capacity with what the old one has learned.
 
     Arrays share their leading corner. A foreign object moves across as it is, and with `move` so
-    does an array whose shape stays.
+    does an array whose shape and type stay.
     """
     return _carried(lasting(old), new, "", move)
 
@@ -45,7 +45,9 @@ def _carried(learned: dict[str, Any], new: State, path: str, move: bool) -> Stat
         )
         return getattr(type(new), "_make", tuple)(items)
     old: Any = learned.get(path, new)
-    if not isinstance(new, np.ndarray) or (move and old.shape == new.shape):
+    if not isinstance(new, np.ndarray):
+        return old
+    if move and (old.shape, old.dtype) == (new.shape, new.dtype):
         return old
     if old is not new:
         corner = tuple(slice(min(sizes)) for sizes in zip(old.shape, new.shape, strict=True))
