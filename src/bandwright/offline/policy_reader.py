@@ -1,6 +1,7 @@
 """A Policy meeting a log: its actions and columns matched to the log's."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -104,7 +105,7 @@ class PolicyReader:
                 f"The policy uses {listing(missing)}, which the context of {name} lacks. Add to "
                 "--context."
             )
-        check_types(name, self.fields, frame)
+        check_types(name, column_kinds(self.policy), frame)
 
 
 def check_some_known(name: str, fields: dict[str, bool], table: Table) -> None:
@@ -114,14 +115,30 @@ def check_some_known(name: str, fields: dict[str, bool], table: Table) -> None:
         raise InputError(f"{name} has none of the policy's features {listing(fields)}.")
 
 
-def check_types(name: str, fields: dict[str, bool], frame: object) -> None:
-    """Refuse numbers in a column that the policy knows as text."""
-    for field, is_text in fields.items():
-        column = frame[field]  # type: ignore[index]
+def column_kinds(policy: Policy) -> dict[str, bool]:
+    """The columns that have held only text (True), or only plain numbers (False)."""
+    keys = policy._player.encoder.vocabulary.slots
+    mixed = {field_of(key) for key in keys if isinstance(key, tuple)}
+    return {name: text for name, text in known_fields(policy).items() if text or name not in mixed}
+
+
+def check_types(name: str, kinds: dict[str, bool], frame: Any) -> None:
+    """Refuse numbers in a column that the policy knows as text, and the other way round."""
+    import polars as pl
+
+    for field, is_text in kinds.items():
+        column = frame[field]
         if is_text and column.dtype.is_numeric() and column.count():
             raise InputError(
                 f"{name}: column {field!r} holds numbers, but the policy knows it as text. Give "
                 "it to --text."
+            )
+        if not is_text and column.dtype == pl.String and column.count():
+            words = column.filter(column.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+            example = (words if len(words) else column.drop_nulls())[0]
+            raise InputError(
+                f"{name}: column {field!r} holds text, such as {example!r:.40}, but the policy "
+                "knows it as numbers. Leave a cell empty where its value is not known."
             )
 
 

@@ -12,7 +12,13 @@ from bandwright.files.logs.contexts import some_contexts
 from bandwright.files.logs.unlabelled import unlabelled_pieces
 from bandwright.offline import hashing
 from bandwright.offline.log import PIECE_CELLS
-from bandwright.offline.policy_reader import check_some_known, check_types, drawn, known_fields
+from bandwright.offline.policy_reader import (
+    check_some_known,
+    check_types,
+    column_kinds,
+    drawn,
+    known_fields,
+)
 from bandwright.policy.logged import LogPlayer
 from bandwright.policy.policy import Policy
 from bandwright.reductions.base import REWARDS
@@ -45,7 +51,7 @@ def predictions(
         raise InputError("The policy knows no actions. Give one that was trained and saved.")
     if clash := [name for name in keep if name in COLUMNS]:
         raise InputError(f"--keep {listing(clash)} would clash with the result's own column.")
-    reader, done = LogPlayer(player), 0
+    reader, kinds, done = LogPlayer(player), column_kinds(policy), 0
     plain = len({*map(type, ids)}) == 1 and not isinstance(ids[0], tuple)
     names = pl.Series(ids if plain else list(map(str, ids)))
     step = max(PIECE_CELLS // len(ids), 1)
@@ -57,7 +63,7 @@ def predictions(
             )
             table = as_table(np.zeros((len(extra), 0)) if part is None else part)
             if isinstance(part, pl.DataFrame):
-                check_types(path, fields, part)
+                check_types(path, kinds, part)
             elif not done:
                 check_some_known(path, fields, table)
             chances, scores = reader.read(table, one_menu(ids, len(table)))
