@@ -60,6 +60,15 @@ def test_a_small_difference_is_found_under_a_large_shared_effect():
     assert np.mean(run.actions[-1000:] == means[-1000:].argmax(axis=1)) > 0.93
 
 
+def test_an_action_that_pays_much_but_seldom_is_not_dropped_after_a_dry_spell():
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        rewards = [10, 200] * (random.random((10_000, 2)) < [0.3, 0.04])
+        rewards[:20, 1] = 200  # it has shown what it can pay
+        run = played(random.normal(size=(10_000, 1)), 1.0 * rewards)[1]
+        assert run.actions[-2000:].mean() > 0.8
+
+
 def test_it_learns_text_among_thousands_of_words():
     random = np.random.default_rng(0)
     labels = random.integers(4, size=1500)

@@ -22,6 +22,7 @@ PENALTY, PULL, STEP, WORK, SHARE = range(5)
 
 class Fit(NamedTuple):
     levels: Floats
+    noises: Floats  # by head: its own noise, as a multiple of the common level
     curvature: Floats  # of the shared weights, summed over this sweep
     pull: Floats
     scratch_products: Floats
@@ -30,11 +31,12 @@ class Fit(NamedTuple):
     scratch_vectors: Floats
 
 
-def new_fit(size: int) -> Fit:
+def new_fit(heads: int, size: int) -> Fit:
     """Before any sweep."""
     sums = np.zeros(size * (size + 1) // 2), np.zeros(MOMENTS + size)
     scratch = np.zeros((size, size)), np.zeros((5, size))
-    return Fit(np.zeros(4), np.zeros((size, size)), np.zeros(size), *sums, *scratch)
+    shared = np.zeros((size, size)), np.zeros(size)
+    return Fit(np.zeros(4), np.zeros(heads), *shared, *sums, *scratch)
 
 
 @kernel
@@ -110,6 +112,7 @@ def fit_head(fit: Fit, prior: Prior, basis: Basis, belief: Gaussians, head: int)
         fit.curvature[i, i] += work[PENALTY, i]
     fit.levels[RESIDUAL] += max(0.0, residual)
     fit.levels[FREEDOM] += max(0.0, freedom)
+    fit.noises[head] = (max(0.0, residual) / fit.levels[NOISE] + 2.0) / (max(0.0, freedom) + 2.0)
     _write_root(fit, basis, belief.roots[head])
     for k in range(used):
         line = work[WORK]

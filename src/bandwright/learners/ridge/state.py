@@ -64,6 +64,8 @@ class RidgeState(NamedTuple):
             if len(offer.slots):
                 common, full, rest = interactions.predict(self.pairs, features_of(offer, position))
                 mean, doubt = mean + common, doubt + full + rest
+            if not self.link[link.LOGISTIC]:  # or a rare large reward would seem well measured
+                doubt *= max(1.0, self.fit.noises[head])
             found = link.reward(self.link, mean, self.fit.levels[NOISE] * doubt)
             outlook.scores[position], outlook.spreads[position] = found
 
@@ -110,7 +112,7 @@ def new_ridge(shape: Shape, columns: int, terms: int, may_bend: bool) -> RidgeSt
         examples.new_examples(heads, columns, size),
         belief,
         prior.new_prior(heads, size),
-        fit.new_fit(size),
+        fit.new_fit(heads, size),
         search.new_search(columns, terms),
         tail.new_tail(shape, columns),
         interactions.new_interactions(shape),
