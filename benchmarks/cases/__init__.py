@@ -1,0 +1,1 @@
+"""The cases that `everything.py` times, one module for each family of features."""
