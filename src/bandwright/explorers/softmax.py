@@ -7,7 +7,8 @@ from typing import NamedTuple
 from bandwright.core.arrays import Floats
 from bandwright.core.parts import register
 from bandwright.core.rounds import SCORES, Clock, Outlook, Shape
-from bandwright.explorers.base import Explorer, normalise
+from bandwright.explorers.base import Explorer
+from bandwright.learners.chances import exponentiate
 
 
 class SoftmaxState(NamedTuple):
@@ -16,8 +17,8 @@ class SoftmaxState(NamedTuple):
     def distribution(self, outlook: Outlook, clock: Clock, out: Floats) -> None:
         best = outlook.scores[outlook.leaders[0]]
         for position in range(len(out)):
-            out[position] = math.exp((outlook.scores[position] - best) / self.temperature)
-        normalise(out)
+            out[position] = (outlook.scores[position] - best) / self.temperature
+        exponentiate(out, -math.inf)
 
 
 @register

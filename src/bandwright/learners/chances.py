@@ -12,14 +12,27 @@ def sigmoid(odds: float) -> float:
     return 1.0 / (1.0 + math.exp(-odds))
 
 
+@inline
+def exponentiate(powers: Floats, floor: float) -> float:
+    """Turn powers, the highest being 0, into chances in proportion to exp(max(power, floor)).
+
+    Return what they were divided by.
+    """
+    total = 0.0
+    for i in range(len(powers)):
+        powers[i] = math.exp(max(powers[i], floor))
+        total += powers[i]
+    for i in range(len(powers)):
+        powers[i] /= total
+    return total
+
+
 @kernel
 def softmax(scores: Floats, out: Floats) -> None:
     """Write chances in proportion to exp(score). None is 0."""
-    top, total = scores[0], 0.0
+    top = scores[0]
     for score in scores:
         top = max(top, score)
     for i in range(len(scores)):
-        out[i] = math.exp(max(scores[i] - top, -25.0))
-        total += out[i]
-    for i in range(len(scores)):
-        out[i] /= total
+        out[i] = scores[i] - top
+    exponentiate(out[: len(scores)], -25.0)
