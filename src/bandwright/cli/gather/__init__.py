@@ -1,0 +1,15 @@
+"""`bandwright gather`: each command reads a table and writes one, and has a file."""
+
+import typer
+
+from bandwright.cli.gather import select
+
+app = typer.Typer(rich_markup_mode=None)
+app.command()(select.select)
+
+
+@app.callback(invoke_without_command=True)
+def _root(context: typer.Context) -> None:
+    """Choose what to label, measure or link next."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())

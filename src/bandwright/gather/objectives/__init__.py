@@ -1,0 +1,1 @@
+"""What makes one set of items better than another."""

@@ -1,0 +1,51 @@
+"""What the maximiser asks of an objective."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Self
+
+from bandwright.core.arrays import Floats, Integers
+
+
+class Objective(ABC):
+    """The value of a set of items, which are numbered from 0. The set grows one item at a time.
+
+    Shortcuts and bounds rest on what a subclass declares, so each is off until declared.
+    """
+
+    submodular = False  # an item's gain never rises as the set grows
+    monotone = False  # no gain is negative
+    estimated = False  # gains come from a sample, so they bound nothing
+    batch = 256  # the most gains worth asking for at once, when one might have been enough
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of items."""
+
+    @abstractmethod
+    def clear(self) -> None:
+        """Become the empty set, with new arrays in place of any that `add` changes."""
+
+    @abstractmethod
+    def gains(self, items: Integers) -> Floats:
+        """How much each of these items, none of them in the set, would add to its value."""
+
+    @abstractmethod
+    def add(self, item: int) -> None:
+        """Put an item in the set."""
+
+    @abstractmethod
+    def value(self) -> float:
+        """The value of the set."""
+
+    def shortlist(self, items: Integers, picks: int, seed: int) -> Integers:
+        """The items worth trying for about this many picks. Leaving any out sets `estimated`."""
+        return items
+
+    def holding(self, items: Integers) -> Self:
+        """A copy whose set is these items. The original stays as it is."""
+        twin = copy.copy(self)
+        twin.clear()
+        for item in items.tolist():
+            twin.add(item)
+        return twin

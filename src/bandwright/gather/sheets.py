@@ -1,0 +1,145 @@
+"""A whole table from a file, both as it was written and under its columns' types."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bandwright.core.arrays import Floats
+from bandwright.core.errors import InputError
+from bandwright.files.formats import check_choice, detect_format, refuse_options
+from bandwright.files.logs.opening import TABLES
+from bandwright.files.source import Source, shown
+from bandwright.files.tables.readers import open_cells
+from bandwright.files.tables.survey import Survey
+
+ROW_NUMBERS = "Unnamed: 0", "__index_level_0__"  # as pandas names its index
+YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
+
+
+class Spreadsheet:
+    """Columns are typed only when asked for, so a fault in one that is not used stops nothing.
+
+    The names of `expected` columns help to find the header and the sheet. Columns in `text` are
+    never read as numbers.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        expected: Sequence[str | None] = (),
+        text: Sequence[str] | None = None,
+        format: str | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        sheet: str | None = None,
+    ) -> None:
+        self.source = source = Source(path)
+        check_choice(source, "--format", format and format.lower(), TABLES)
+        check_choice(source, "--decimal", decimal, (".", ","))
+        check_choice(source, "--date-order", date_order, ("dmy", "mdy"))
+        if (format := format.lower() if format else detect_format(source)) not in TABLES:
+            raise source.error(f"this looks like {format}. Give a table, or check --format.")
+        if format != "xlsx":
+            refuse_options(source, format, sheet=sheet)
+        wanted = [name for name in expected if name is not None]
+        self._cells = cells = open_cells(source, format, expected=wanted, sheet=sheet)
+        self._keys = {name: key for key, name in cells.names.items()}
+        self._text = [self.find(name, "--text") for name in text or ()]
+        self._readings = decimal, date_order
+        self._batches = list(cells.batches())
+        self.notes = list(cells.notes)
+        self._survey([], [])  # refuses no rows, a repeated header and a row of totals
+        self.written = pl.concat(self._batches)
+        self.written.columns = self.names = list(self._keys)
+
+    def __len__(self) -> int:
+        return self.written.height
+
+    def find(self, name: str, option: str) -> str:
+        """The column that an option names, whatever the case and the spaces round it."""
+        return self._cells.names[self._cells.find(name, option)]
+
+    def error(self, problem: str, name: str, row: int | None = None) -> InputError:
+        """An error about a column, or about one cell given the index of its row."""
+        return self._cells.error(problem, self._keys[name], row)
+
+    def typed(self, names: Sequence[str], *, text: bool = False) -> pl.DataFrame:
+        """Columns under the types that their cells suggest, or else all as trimmed `text`."""
+        keys = [self._keys[name] for name in names]
+        survey = self._survey(keys, keys if text else [self._keys[name] for name in self._text])
+        self.notes += [note for note in survey.notes if note not in self.notes]
+        return pl.concat(survey.convert(batch) for batch in self._batches)
+
+    def others(self, used: Sequence[str | None], ignore: Sequence[str] | None = None) -> list[str]:
+        """The columns that are not `used` or ignored, and that the header really names."""
+        out = {*used, *(self.find(name, "--ignore") for name in ignore or ())}
+        nameless = {*ROW_NUMBERS, *(self._cells.names[key] for key in self._cells.unnamed)}
+        nameless -= {*out, *self._text}
+        if stray := [n for n in self.names if n in nameless and self.written[n].count()]:
+            listed = self._cells.listing(self._keys[name] for name in stray)
+            self.notes.append(f"Left out {listed}: the header gives no real name.")
+        if not (names := [name for name in self.names if name not in out | nameless]):
+            raise self.source.error("no column is left to work on. Check --ignore and the header.")
+        return names
+
+    def features(
+        self, used: Sequence[str | None] = (), ignore: Sequence[str] | None = None
+    ) -> pl.DataFrame:
+        """The `others`, typed."""
+        return self.typed(self.others(used, ignore))
+
+    def numbers(self, names: Sequence[str], *, gaps: bool = False) -> Floats:
+        """Rows x columns of numbers. With `gaps`, an empty cell is NaN and no error."""
+        frame = self.typed(names)
+        for column in frame:
+            if column.count() and not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+                odd = column.is_not_null()
+                if column.dtype == pl.String:
+                    odd &= column.cast(pl.Float64, strict=False).is_null()
+                row = odd.arg_max() or 0
+                raise self.error(f"{shown(column[row])} is not a number.", column.name, row)
+        array: Floats = frame.cast(pl.Float64).to_numpy(writable=True)
+        if not gaps and len(empty := np.argwhere(np.isnan(array))):
+            raise self.error("a number is missing.", names[empty[0, 1]], int(empty[0, 0]))
+        return array
+
+    def amounts(self, name: str) -> Floats:
+        """A column of numbers that are 0 or more, such as costs."""
+        column = self.numbers([name])[:, 0]
+        if (column < 0).any():
+            raise self.error("this cannot be negative.", name, int((column < 0).argmax()))
+        return column
+
+    def marks(self, name: str) -> Any:
+        """A column of yes or no, where an empty cell means no."""
+        cells = self.typed([name], text=True).to_series().str.to_lowercase().fill_null("")
+        if len(odd := (~cells.is_in([*YES, *NO])).arg_true()):
+            problem = f"{shown(cells[odd[0]])} is neither yes nor no. Write 1, or leave it empty."
+            raise self.error(problem, name, odd[0])
+        return cells.is_in(YES).to_numpy()
+
+    def rows(self, indices: Any, added: Mapping[str, Any]) -> pl.DataFrame:
+        """Some rows as they were written, after their number from 1 and the `added` columns.
+
+        An added name that the table already has gets an underscore after it.
+        """
+        indices, columns = np.asarray(indices, np.int64), {}
+        for name, column in {"row": indices + 1, **added}.items():
+            while name in self._keys:
+                name += "_"
+            columns[name] = column
+        return pl.DataFrame(columns | self.written[indices].to_dict())
+
+    def _survey(self, keys: list[str], text: list[str]) -> Survey:
+        if not keys:  # a survey needs a column, and text or a list is never refused
+            keys = [next(iter(self._cells.names))]
+            text = [] if self._batches and self._batches[0][keys[0]].dtype != pl.String else keys
+        survey = Survey(self._cells, keys, text, *self._readings, "--ignore the column")
+        for batch in self._batches:
+            survey.add(batch)
+        survey.finish()
+        return survey
