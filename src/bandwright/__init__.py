@@ -1,5 +1,6 @@
 """Contextual bandits, assembled from small parts and run at compiled speed."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from bandwright.core.errors import (
@@ -68,6 +69,7 @@ from bandwright.simulation.comparison import Comparison
 from bandwright.simulation.run import Run, simulate
 
 if TYPE_CHECKING:
+    from bandwright import gather
     from bandwright.learners.ensemble.estimators import (
         EnsembleSelectionClassifier,
         EnsembleSelectionRegressor,
@@ -138,6 +140,7 @@ __all__ = [
     "compare",
     "compare_file",
     "evaluate",
+    "gather",
     "inspect",
     "load",
     "read_log",
@@ -150,7 +153,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """The scikit-learn estimators are imported on first use, since that library is slow to load."""
+    """Parts that are slow to load are imported on first use."""
+    if name in ("gather",):
+        return importlib.import_module(f"bandwright.{name}")
     if name not in ("EnsembleSelectionClassifier", "EnsembleSelectionRegressor"):
         raise AttributeError(f"module 'bandwright' has no attribute {name!r}")
     from bandwright.learners.ensemble import estimators

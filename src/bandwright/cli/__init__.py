@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bandwright.cli import evaluate, export, inspect, predict, serve, simulate, train
+from bandwright.cli import evaluate, export, gather, inspect, predict, serve, simulate, train
 from bandwright.cli.failures import guarded
 from bandwright.cli.terminal import announcing_compilation
 
@@ -24,6 +24,7 @@ app.command()(predict.predict)
 app.command()(serve.serve)
 app.command()(export.export)
 app.command()(inspect.inspect)
+app.add_typer(gather.app, name="gather")
 
 
 def _print_version(wanted: bool) -> None:

@@ -47,20 +47,26 @@ def checked_limits(size: int, k: Any, costs: Any, budget: Any, chosen: Any, excl
         raise InputError("Say how much to choose: give k, or costs and a budget.")
     if (costs is None) != (budget is None):
         raise InputError("costs and budget go together. Give both, or neither.")
-    if k is not None and (isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < 0):
-        raise InputError(f"k must be a whole number, 0 or more, not {k!r:.40}.")
+    k = size if k is None else whole("k", k)
     held, free = indices("chosen", chosen, size), np.ones(size, bool)
     free[held] = free[indices("exclude", exclude, size)] = False
     if budget is None:
         if k > (left := int(free.sum())):
             others = f": {size - left:,} of {size:,} are chosen or excluded" * (left < size)
             raise InputError(f"k is {k:,}, but there are only {left:,} to choose from{others}.")
-        return Limits(int(k), np.ones(size), math.inf, held, np.flatnonzero(free))
+        return Limits(k, np.ones(size), math.inf, held, np.flatnonzero(free))
     if not isinstance(budget, numbers.Real) or not 0 <= float(budget) < math.inf:
         raise InputError(f"budget must be a finite number, 0 or more, not {budget!r:.40}.")
     costs, budget = amounts("costs", costs, size), float(budget) * (1 + SLACK)
     affordable = np.flatnonzero(free & (costs <= budget))
-    return Limits(size if k is None else int(k), costs, budget, held, affordable)
+    return Limits(k, costs, budget, held, affordable)
+
+
+def whole(name: str, given: Any, least: int = 0) -> int:
+    """A whole number that is at least so large."""
+    if isinstance(given, bool) or not isinstance(given, numbers.Integral) or int(given) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {given!r:.40}.")
+    return int(given)
 
 
 def indices(name: str, given: Any, size: int) -> Integers:

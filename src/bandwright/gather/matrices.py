@@ -94,7 +94,7 @@ def _with_gaps(matrix: Any, keys: list[Key], data: Any) -> Any:
     from scipy.sparse import csr_array
 
     places = {key: place for place, key in enumerate(keys)}
-    gaps: set[tuple[int, int]] = set()
+    gaps: set[tuple[Any, int]] = set()
     dates = {key[0] for key in keys if isinstance(key, tuple) and isinstance(key[1], tuple)}
     for place in {places.get(values.number_key(path), -1) for path in dates} - {-1}:
         gaps.update((row, place) for row in np.flatnonzero(matrix[:, [place]].toarray() == 0))
@@ -110,7 +110,7 @@ def _with_gaps(matrix: Any, keys: list[Key], data: Any) -> Any:
     return matrix + csr_array((np.full(len(gaps), np.nan), np.array(list(gaps)).T), matrix.shape)
 
 
-def _dense_numbers(array: Floats, scale: bool) -> Floats:
+def _dense_numbers(array: Floats, scale: bool) -> Any:
     if np.isnan(array.sum()):
         gaps = np.isnan(array)
         means = np.nansum(array, axis=0) / np.maximum(len(array) - gaps.sum(axis=0), 1)

@@ -53,7 +53,7 @@ class Spreadsheet:
         self._batches = list(cells.batches())
         self.notes = list(cells.notes)
         self._survey([], [])  # refuses no rows, a repeated header and a row of totals
-        self.written = pl.concat(self._batches)
+        self.written = pl.concat(self._batches).clone()
         self.written.columns = self.names = list(self._keys)
 
     def __len__(self) -> int:
