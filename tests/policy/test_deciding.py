@@ -101,7 +101,7 @@ REFUSED = {
     "must be a number, not '1'": lambda p: p.learn(p.pending, "1"),
     "takes rewards from": lambda p: p.learn(p.pending, math.inf),
     "not both": lambda p: p.learn(p.pending, 1, cost=1),
-    "Give either": lambda p: p.learn(p.pending),
+    "The reward is missing": lambda p: p.learn(p.pending),
     "learn takes": lambda p: p.learn("A", 1),
     "The reward must": lambda p: p.learn([p.pending] * 2, [1, math.nan]),
     "as many rewards": lambda p: p.learn([p.pending] * 2, [1]),

@@ -8,7 +8,7 @@ from typing import Any
 
 from numba.core import event
 
-COMPILING = "Compiling for this machine. It takes some seconds, and later runs reuse the result."
+COMPILING = "Compiling for this machine. It may take half a minute; later runs reuse the result."
 
 
 def printable(text: str, encoding: str | None) -> str:

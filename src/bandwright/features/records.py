@@ -14,6 +14,7 @@ from bandwright.core.arrays import LARGEST_VALUE, SMALLEST_VALUE, Floats, Slots
 from bandwright.core.dispatch import inline
 from bandwright.core.errors import InputError
 from bandwright.features import values
+from bandwright.features.fields import Fields
 from bandwright.features.values import Features
 from bandwright.features.vocabulary import Vocabulary
 
@@ -73,7 +74,7 @@ class RecordEncoder:
     """Turns dicts into messages, against one vocabulary."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+        self.vocabulary, self._fields = vocabulary, Fields(vocabulary)
         self._plans: dict[tuple[Any, ...], Plan] = {}
         self._memories: dict[str, dict[Any, bytes]] = {}
         self._remembered = 0
@@ -108,6 +109,15 @@ class RecordEncoder:
                 length += len(found)
         values.check_length(length + len(numbers))
         return Parsed(tuple(record), numbers, others, flat)
+
+    def check_spelling(self, parsed: Parsed) -> None:
+        """Refuse a record in which a known field has another type or letter case."""
+        self._fields.check_numbers(parsed.numbers)
+        for name, _, value, found in parsed.others:
+            if isinstance(value, str) and not isinstance(found, bytes):
+                self._fields.check_text(name, value)
+        if parsed.keys not in self._plans:
+            self._fields.check_names({str(key): None for key in parsed.keys})
 
     def finish(self, parsed: Parsed, *, register: bool) -> bytes:
         """Encode a parsed record. New features get slots if `register`; else they are left out."""

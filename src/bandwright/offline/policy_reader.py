@@ -1,7 +1,6 @@
 """A Policy meeting a log: its actions and columns matched to the log's."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 
@@ -11,29 +10,21 @@ from bandwright.core.offers import Offers, one_menu
 from bandwright.features.tables import Table
 from bandwright.files.logs.events import POSITIONS, Events
 from bandwright.offline import hashing
+from bandwright.offline.columns import KnownColumns
 from bandwright.offline.log import Log
-from bandwright.offline.tables import field_of, table_of
+from bandwright.offline.tables import table_of
 from bandwright.policy.logged import LogPlayer
 from bandwright.policy.policy import Policy
-
-
-def known_fields(policy: Policy) -> dict[str, bool]:
-    """The columns that a policy has seen, and for each whether it has only held text."""
-    fields: dict[str, bool] = {}
-    for key in policy._player.encoder.vocabulary.slots:
-        if (field := field_of(key)) is not None:
-            word = isinstance(key, tuple) and isinstance(key[1], str)
-            fields[field] = fields.get(field, True) and word and len(key[0]) == 1  # type: ignore[index]
-    return fields
 
 
 class PolicyReader:
     """It changes the policy, which comes to know the log's features and actions."""
 
-    def __init__(self, log: Log, policy: Policy, seed: int) -> None:
+    def __init__(self, log: Log, policy: Policy, seed: int, notes: list[str] | None = None) -> None:
         self.log, self.policy, self._seed = log, policy, seed
         player = policy._player
-        self.player, self.fields = LogPlayer(player), known_fields(policy)
+        self.player, self.notes = LogPlayer(player), [] if notes is None else notes
+        self._columns = KnownColumns(policy, log.name, self.notes)
         if not player.book.known:
             player.add_actions(log.interval or log.actions)
         if player.interval != log.interval:
@@ -51,7 +42,10 @@ class PolicyReader:
         return events.offers._replace(ids=ids)
 
     def table(self, events: Events) -> Table:
-        table = table_of(events)
+        frame = events.contexts
+        if self.log.context is not None and frame is not None:
+            frame = self._columns.respelled(frame)  # type: ignore[arg-type]
+        table = table_of(dataclasses.replace(events, contexts=frame))
         if not self._checked:
             self._check_fields(events, table)
             self._checked = True
@@ -86,7 +80,7 @@ class PolicyReader:
             rows = np.flatnonzero(slots >= slot)
             left = offers.take(rows).without(picks[rows])
             now = dataclasses.replace(events.take(rows), slots=np.full(len(rows), slot))
-            chances, scores = self.player.read(table_of(now), left)
+            chances, scores = self.player.read(self.table(now), left)
             entries = left.menus[left.of_row]
             found[:, rows] = 0.0
             found[:, rows[:, None], entries] = chances, scores
@@ -96,50 +90,16 @@ class PolicyReader:
 
     def _check_fields(self, events: Events, table: Table) -> None:
         """Refuse a log in which the policy would not find the features that it learned from."""
-        name, frame = self.log.name, events.contexts
-        if self.log.context is None:
-            check_some_known(name, self.fields, table)
-            return
-        if missing := [field for field in self.fields if field not in self.log.context]:
+        columns, context = self._columns, self.log.context
+        if context is None:
+            columns.check_some_known(table)
+        elif missing := [name for name in columns.kinds if name not in context]:
             raise InputError(
-                f"The policy uses {listing(missing)}, which the context of {name} lacks. Add to "
-                "--context."
+                f"The policy uses {listing(missing)}, which the context of {self.log.name} lacks. "
+                "Add to --context."
             )
-        check_types(name, column_kinds(self.policy), frame)
-
-
-def check_some_known(name: str, fields: dict[str, bool], table: Table) -> None:
-    """Refuse rows that have none of the policy's features."""
-    keys = (table.keys[column] for column in range(len(table.keys)))
-    if fields and fields.keys().isdisjoint(map(field_of, keys)):
-        raise InputError(f"{name} has none of the policy's features {listing(fields)}.")
-
-
-def column_kinds(policy: Policy) -> dict[str, bool]:
-    """The columns that have held only text (True), or only plain numbers (False)."""
-    keys = policy._player.encoder.vocabulary.slots
-    mixed = {field_of(key) for key in keys if isinstance(key, tuple)}
-    return {name: text for name, text in known_fields(policy).items() if text or name not in mixed}
-
-
-def check_types(name: str, kinds: dict[str, bool], frame: Any) -> None:
-    """Refuse numbers in a column that the policy knows as text, and the other way round."""
-    import polars as pl
-
-    for field, is_text in kinds.items():
-        column = frame[field]
-        if is_text and column.dtype.is_numeric() and column.count():
-            raise InputError(
-                f"{name}: column {field!r} holds numbers, but the policy knows it as text. Give "
-                "it to --text."
-            )
-        if not is_text and column.dtype == pl.String and column.count():
-            words = column.filter(column.cast(pl.Float64, strict=False).is_null()).drop_nulls()
-            example = (words if len(words) else column.drop_nulls())[0]
-            raise InputError(
-                f"{name}: column {field!r} holds text, such as {example!r:.40}, but the policy "
-                "knows it as numbers. Leave a cell empty where its value is not known."
-            )
+        else:
+            columns.check_types(events.contexts)  # type: ignore[arg-type]
 
 
 def drawn(chances: Floats, luck: Floats) -> Integers:

@@ -11,14 +11,9 @@ from bandwright.features.tables import as_table
 from bandwright.files.logs.contexts import some_contexts
 from bandwright.files.logs.unlabelled import unlabelled_pieces
 from bandwright.offline import hashing
+from bandwright.offline.columns import KnownColumns, known_fields
 from bandwright.offline.log import PIECE_CELLS
-from bandwright.offline.policy_reader import (
-    check_some_known,
-    check_types,
-    column_kinds,
-    drawn,
-    known_fields,
-)
+from bandwright.offline.policy_reader import drawn
 from bandwright.policy.logged import LogPlayer
 from bandwright.policy.policy import Policy
 from bandwright.reductions.base import REWARDS
@@ -51,7 +46,7 @@ def predictions(
         raise InputError("The policy knows no actions. Give one that was trained and saved.")
     if clash := [name for name in keep if name in COLUMNS]:
         raise InputError(f"--keep {listing(clash)} would clash with the result's own column.")
-    reader, kinds, done = LogPlayer(player), column_kinds(policy), 0
+    reader, columns, done = LogPlayer(player), KnownColumns(policy, path, notes), 0
     plain = len({*map(type, ids)}) == 1 and not isinstance(ids[0], tuple)
     names = pl.Series(ids if plain else list(map(str, ids)))
     step = max(PIECE_CELLS // len(ids), 1)
@@ -61,11 +56,12 @@ def predictions(
                 some_contexts(contexts, slice(first, first + step)),
                 kept[first : first + step],
             )
-            table = as_table(np.zeros((len(extra), 0)) if part is None else part)
             if isinstance(part, pl.DataFrame):
-                check_types(path, kinds, part)
-            elif not done:
-                check_some_known(path, fields, table)
+                columns.check_types(part)
+                part = columns.respelled(part)
+            table = as_table(np.zeros((len(extra), 0)) if part is None else part)
+            if not (done or isinstance(part, pl.DataFrame)):
+                columns.check_some_known(table)
             chances, scores = reader.read(table, one_menu(ids, len(table)))
             if not explore:
                 ranks = scores if REWARDS in policy.model.gives else chances

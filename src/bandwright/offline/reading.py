@@ -8,9 +8,9 @@ from typing import Any
 from bandwright.core.errors import InputError, listing, suggestion
 from bandwright.files.logs.events import POSITIONS, SINGLE
 from bandwright.files.logs.opening import open_log
+from bandwright.offline.columns import known_fields
 from bandwright.offline.leaks import dependent_columns
 from bandwright.offline.log import Log
-from bandwright.offline.policy_reader import known_fields
 from bandwright.offline.propensities import METHODS, with_estimates, with_shares
 from bandwright.policy.actions import Action, Interval
 from bandwright.policy.policy import Policy

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bandwright.core.arrays import SMALLEST_VALUE, Floats
+from bandwright.features.fields import field_of
 from bandwright.features.tables import DenseTable, NumberKeys, SparseTable, Table, as_table
 from bandwright.features.values import Key
 from bandwright.files.logs.events import Events
@@ -38,13 +39,6 @@ def as_matrix(table: Table) -> Any:
     matrix = csr_array(arrays, (len(table), len(table.keys)))
     matrix.eliminate_zeros()
     return matrix
-
-
-def field_of(key: Key) -> str | None:
-    """The column that a feature comes from; None for a slate's slot."""
-    if not isinstance(key, tuple):
-        return str(key)
-    return key[0][0] if key[0] else None
 
 
 def by_field(table: Table, most: int) -> Iterator[tuple[str | None, list[tuple[Key, Floats]]]]:

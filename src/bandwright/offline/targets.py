@@ -208,7 +208,7 @@ class Learned(Target):
 
     def __init__(self, log: Log, policy: Policy, seed: int) -> None:
         super().__init__(log)
-        self.name, self.reader = "the policy", PolicyReader(log, policy.copy(), seed)
+        self.name, self.reader = "the policy", PolicyReader(log, policy.copy(), seed, self.notes)
         for action in () if log.summary.listed or log.interval else policy.actions:
             self.code(action)
 

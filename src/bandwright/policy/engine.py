@@ -1,13 +1,12 @@
 """An assembly's state, kept large enough and bound to the compiled loop."""
 
 import copy
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from bandwright.core.dispatch import is_foreign
-from bandwright.core.entry import entry_point
+from bandwright.core.entry import Entry, entry_point
 from bandwright.core.errors import AssemblyError, InputError
 from bandwright.core.packing import Packed, layout
 from bandwright.core.rounds import Shape
@@ -34,12 +33,10 @@ def capacity(features: int, actions: int, action_features: int) -> Shape:
 class Engine:
     """`call(machine, batch, task, size, reward)` runs the loop, given `handle`s of the states."""
 
-    call: Callable[[Any, Any, int, int, float], int]
-
     def __init__(self, model: Model, explorer: Explorer, seed: int) -> None:
         self.model, self.explorer = model, explorer
         self.shape, self.room = capacity(0, 0, 0), SMALLEST_INBOX
-        self.call = self._compile_and_call
+        self.call: Entry | None = None  # until the first use
         self._layout: Any = None
         self.adopt(self.started(self.shape))
         self.machine.counts[loop.SEED] = seed
@@ -94,7 +91,7 @@ class Engine:
     def copy(self) -> "Engine":
         """An independent engine in the same state."""
         twin, machine = copy.copy(self), self.machine
-        twin.call = twin._compile_and_call
+        twin.call = None
         if self.foreign:
             machine = copy.deepcopy(machine)
         elif not machine.counts[loop.LEARNED]:
@@ -112,20 +109,17 @@ class Engine:
         """Run the loop on a message that fits the inbox."""
         self.inbox[: len(message)] = message
         machine, batch = self.handles
-        return self.call(machine, batch, task, size, reward)
+        return (self.call or self.compile())(machine, batch, task, size, reward)
 
     def run(self, batch: Batch, task: int = loop.DECIDE | loop.LEARN) -> int:
         """Assess each row of a batch, and do the task."""
         packed = Packed(batch)
         task |= loop.BATCH | loop.ASSESS
         handle = batch if self.foreign else packed.address
-        return self.call(self.handles[0], handle, task, len(batch.rows), 0.0)
+        return (self.call or self.compile())(self.handles[0], handle, task, len(batch.rows), 0.0)
 
-    def _compile_and_call(self, *arguments: Any) -> int:
-        self.compile()
-        return self.call(*arguments)
-
-    def compile(self) -> None:
+    def compile(self) -> Entry:
         """Compile the loop for this assembly, or fetch it from the cache."""
         batch = layout(NO_BATCH)
         self.call = loop.play if self.foreign else entry_point(loop.play, self._layout, batch)
+        return self.call

@@ -23,6 +23,7 @@ from bandwright.policy.known_values import checked_values
 from bandwright.reductions.base import REWARDS, Model
 
 FEATURE_SLOTS = 1 << 18
+SETTLED_AFTER = 100  # rewards, from which on a field must keep its spelling
 DECIDE = loop.ASSESS | loop.DECIDE
 
 
@@ -121,7 +122,8 @@ class Player:
         if values is not None:
             ids = menu.ids if menu else request.ids if request else ()
             worth = dict(zip(ids, self.checked_values(ids, values).tolist(), strict=True))
-        message, kept = self._encode(context, slot, register=register)
+        settled = self.engine.machine.counts[loop.LEARNED] >= SETTLED_AFTER
+        message, kept = self._encode(context, slot, register=register, strict=settled)
         if request:
             menu = self.book.menu(request, register=register)
             if register:
@@ -146,10 +148,14 @@ class Player:
         self.engine.machine.scratch.values[: len(menu.ids)] = self.checked_values(menu.ids, values)
         return loop.VALUED
 
-    def _encode(self, context: Any, slot: int | None, *, register: bool) -> tuple[bytes, Any]:
+    def _encode(
+        self, context: Any, slot: int | None, *, register: bool, strict: bool = False
+    ) -> tuple[bytes, Any]:
         try:
             record = as_record(context)
             parsed = self.encoder.parse(record)
+            if strict:
+                self.encoder.check_spelling(parsed)
         except InputError as error:
             raise InputError(f"The context: {error}") from None
         message = self.encoder.finish(parsed, register=register)
@@ -175,7 +181,12 @@ class Player:
 
     def checked_reward(self, reward: Any, cost: Any) -> float:
         """One reward from a reward or a cost."""
-        if (reward is None) == (cost is None):
+        if reward is None and cost is None:
+            raise InputError(
+                "The reward is missing. Give a number, or a cost=. If the outcome is not known, "
+                "do not learn this decision."
+            )
+        if reward is not None and cost is not None:
             raise InputError("Give either a reward (higher is better) or a cost=, and not both.")
         word, value = ("reward", reward) if cost is None else ("cost", cost)
         if not is_number(value) or value != value:

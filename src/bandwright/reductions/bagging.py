@@ -18,7 +18,7 @@ from bandwright.core.rounds import (
 )
 from bandwright.core.streams import uniform
 from bandwright.learners.base import forget
-from bandwright.reductions.base import Model
+from bandwright.reductions.base import Model, Wrapper
 from bandwright.reductions.committee import (
     MOST_MEMBERS,
     Committee,
@@ -74,7 +74,7 @@ def _poisson(luck: float) -> int:
 
 @register
 @dataclass(frozen=True)
-class Bagging(Model):
+class Bagging(Wrapper):
     """Train `size` copies of a model on resamples of the rounds, and let them vote.
 
     The first copy learns each round once, and every other a Poisson(1) number of times. They
@@ -98,18 +98,6 @@ class Bagging(Model):
     @property
     def gives(self) -> set[str]:
         return {VOTES, *self.model.gives, *[SPREADS] * (SCORES in self.model.gives)}
-
-    @property
-    def reward_range(self) -> tuple[float, float]:
-        return self.model.reward_range
-
-    @property
-    def needs_labels(self) -> bool:  # type: ignore[override]
-        return self.model.needs_labels
-
-    @property
-    def needs_exploration(self) -> bool:  # type: ignore[override]
-        return self.model.needs_exploration
 
     def start(self, shape: Shape) -> BaggingState:
         return BaggingState(new_committee(self.model, self.size, shape), SCORES in self.model.gives)

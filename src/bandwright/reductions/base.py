@@ -24,6 +24,24 @@ class Model(Part):
         return -LARGEST_REWARD, LARGEST_REWARD
 
 
+class Wrapper(Model):
+    """A model around another, which takes what that one takes."""
+
+    model: Model
+
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        return self.model.reward_range
+
+    @property
+    def needs_labels(self) -> bool:  # type: ignore[override]
+        return self.model.needs_labels
+
+    @property
+    def needs_exploration(self) -> bool:  # type: ignore[override]
+        return self.model.needs_exploration
+
+
 @operation
 def assess(model: State, round: Round, outlook: Outlook) -> int:
     """Fill the outlook and return the number of leaders, changing nothing but scratch."""

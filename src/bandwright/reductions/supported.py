@@ -12,7 +12,7 @@ from bandwright.core.parts import register
 from bandwright.core.rounds import SCORES, Feedback, Offer, Outlook, Round, Shape, find_leaders
 from bandwright.core.state import State
 from bandwright.learners.base import forget
-from bandwright.reductions.base import Model, assess, learn
+from bandwright.reductions.base import Model, Wrapper, assess, learn
 from bandwright.reductions.regression import Regression
 
 ENOUGH = 10  # rewards of an action in a gap, after which the gap is closed
@@ -141,7 +141,7 @@ def _demote(positions: Slots, outlook: Outlook, scale: float, scored: bool) -> i
 
 @register
 @dataclass(frozen=True)
-class Supported(Model):
+class Supported(Wrapper):
     """A model that never prefers an action in a *gap*: contexts where its log never took it.
 
     `train` finds the gaps, and adds this part only if there are any; `terms` is the size of their
@@ -164,18 +164,6 @@ class Supported(Model):
     @property
     def gives(self) -> Collection[str]:
         return self.model.gives
-
-    @property
-    def reward_range(self) -> tuple[float, float]:
-        return self.model.reward_range
-
-    @property
-    def needs_labels(self) -> bool:  # type: ignore[override]
-        return self.model.needs_labels
-
-    @property
-    def needs_exploration(self) -> bool:  # type: ignore[override]
-        return self.model.needs_exploration
 
     def start(self, shape: Shape) -> SupportedState:
         gaps = Gaps(

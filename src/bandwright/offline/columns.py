@@ -1,0 +1,94 @@
+"""The columns of a file, matched to those that a policy has learned from."""
+
+from typing import TYPE_CHECKING
+
+from bandwright.core.errors import InputError, listing
+from bandwright.features.fields import Fields, Kind, field_of
+from bandwright.features.tables import Table
+from bandwright.policy.policy import Policy
+
+if TYPE_CHECKING:
+    import polars as pl
+
+WHOLE_NUMBER = r"^0*(\d+)(?:[.,]0+)?$"
+
+
+def known_fields(policy: Policy) -> dict[str, bool]:
+    """The columns that a policy has seen, and for each whether it has only held text."""
+    kinds = Fields(policy._player.encoder.vocabulary).kinds
+    return {name: kind is Kind.TEXT for name, kind in kinds.items()}
+
+
+class KnownColumns:
+    """What a policy knew when this was made. `notes` says what was respelled."""
+
+    def __init__(self, policy: Policy, source: str, notes: list[str]) -> None:
+        fields = Fields(policy._player.encoder.vocabulary)
+        self.kinds, self._categories = fields.kinds, fields.categories()
+        self._source, self._notes, self._noted = source, notes, set[tuple[str, bool]]()
+        self._spellings: dict[str, pl.DataFrame] = {}
+
+    def check_some_known(self, table: Table) -> None:
+        """Refuse rows that have none of the policy's features."""
+        keys = (table.keys[column] for column in range(len(table.keys)))
+        if self.kinds and self.kinds.keys().isdisjoint(map(field_of, keys)):
+            raise InputError(
+                f"{self._source} has none of the policy's features {listing(self.kinds)}."
+            )
+
+    def check_types(self, frame: "pl.DataFrame") -> None:
+        """Refuse numbers in a column that the policy knows as text, and the other way round."""
+        import polars as pl
+
+        for name, kind in self.kinds.items():
+            column = frame[name]
+            if kind is Kind.TEXT and column.dtype.is_numeric() and column.count():
+                raise InputError(
+                    f"{self._source}: column {name!r} holds numbers, but the policy knows it as "
+                    "text. Give it to --text."
+                )
+            if kind is Kind.NUMBER and column.dtype == pl.String and column.count():
+                words = column.filter(column.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+                example = (words if len(words) else column.drop_nulls())[0]
+                raise InputError(
+                    f"{self._source}: column {name!r} holds text, such as {example!r:.40}, but the "
+                    "policy knows it as numbers. Leave a cell empty where its value is not known."
+                )
+
+    def respelled(self, frame: "pl.DataFrame") -> "pl.DataFrame":
+        """Read an unseen category as the one known category that a spreadsheet could have turned
+        into it: by another letter case, lost leading zeros, or a decimal point."""
+        import polars as pl
+
+        texts = [one for one in frame if one.name in self._categories and one.dtype == pl.String]
+        return frame.with_columns(map(self._respelled, texts)) if texts else frame
+
+    def _respelled(self, column: "pl.Series") -> "pl.Series":
+        import polars as pl
+
+        name = column.name
+        if name not in self._spellings:
+            self._spellings[name] = _with_gist(pl.Series(self._categories[name]))
+        known = self._spellings[name]
+        unseen = _with_gist(column.unique()).join(known, on="cell", how="anti")
+        alike = unseen.join(known, on="gist", suffix=" known").sort("cell", "cell known")
+        clear, doubtful = (
+            alike.filter(alike["cell"].is_unique() == sure) for sure in (True, False)
+        )
+        for pairs, sure in ((clear, True), (doubtful, False)):
+            if pairs.height and (name, sure) not in self._noted:
+                self._noted.add((name, sure))
+                cell, meant = pairs["cell"][0], pairs["cell known"]
+                self._notes.append(
+                    f"In column {name!r}, read spellings such as {cell!r} as the policy's "
+                    f"{meant[0]!r}."
+                    if sure
+                    else f"In column {name!r}, {cell!r} could be the policy's {meant[0]!r} or "
+                    f"{meant[1]!r}, so it counts as unseen."
+                )
+        return column.replace(clear["cell"], clear["cell known"]) if clear.height else column
+
+
+def _with_gist(cells: "pl.Series") -> "pl.DataFrame":
+    gist = cells.str.to_lowercase().str.replace(WHOLE_NUMBER, "$1")
+    return cells.to_frame("cell").with_columns(gist=gist)
