@@ -16,6 +16,7 @@ import sys
 import cases
 from cases.harness import CASES, Case, Spent, measure
 
+NO_CASES = {"harness", "rows"}
 SLACK = 1.5
 NOISE_SECONDS, NOISE_MEGABYTES = 0.002, 20.0  # growth is not judged from less than these
 HEADINGS = "Feature", "Interface", "Size", "Time", "Against", "Ahead", "At 10x", "Growth", "MB"
@@ -50,9 +51,7 @@ def row(one: Case, found: list[tuple[Spent, Spent | None]]) -> tuple[list[str], 
 
 
 def main() -> int:
-    families = sorted(
-        {module.name for module in pkgutil.iter_modules(cases.__path__)} - {"harness"}
-    )
+    families = sorted({module.name for module in pkgutil.iter_modules(cases.__path__)} - NO_CASES)
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
