@@ -1,8 +1,12 @@
 """The same rows give the same decisions, however they arrive."""
 
 import datetime as dt
+import itertools
 import json
+import re
+import unicodedata
 from decimal import Decimal
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,6 +18,8 @@ from hypothesis import strategies as st
 
 import bandwright as bw
 from bandwright.contract.rules import in_batch, play
+from bandwright.features import texts, values
+from bandwright.features.tables import FEWEST_AS_FRAME, as_table
 
 RANDOM = np.random.default_rng(0)
 LABELS = RANDOM.integers(3, size=120).tolist()
@@ -132,3 +138,52 @@ def test_no_column_name_is_reserved(name):
         return in_batch(fresh(), frame, LABELS), in_batch(fresh(), numbers, LABELS)
 
     assert decisions(name) == decisions("plain")
+
+
+def features_by_row(table):
+    pairs = [(table.keys[c], x) for c, x in zip(table.columns, table.values, strict=True)]
+    return [
+        [(key, x) for key, x in pairs[first:last] if abs(x) > 0]
+        for first, last in itertools.pairwise(table.starts)
+    ]
+
+
+SIGNS = "aZ_7 -,\n\t\x1c\x7f\xa0\u00c9\u0130\u0301\u2019\u3000\u4e2d\U0001f600"
+WORDS = st.text(SIGNS, max_size=4) | st.sampled_from(
+    ["a", "2024-01-31", "10:00", "x" * 64, "é" * 33]
+)
+TEXTS = st.none() | st.builds(str.join, st.sampled_from(["", " "]), st.lists(WORDS, max_size=9))
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=12))
+def test_a_column_of_text_has_the_features_of_its_cells(cells):
+    with mock.patch.multiple(texts, FEWEST_COMPILED=0, FIRST_NAMES=2):
+        table = as_table(pl.DataFrame({"t": cells}, {"t": pl.String}))
+    assert features_by_row(table) == [values.features(("t",), cell) for cell in cells]
+    assert len(set(table.keys)) == len(table.keys)
+
+
+@given(st.lists(WORDS | st.just("\ud800"), max_size=9).map("".join))
+def test_words_are_runs_of_up_to_64_letters(text):
+    text = unicodedata.normalize("NFC", f"one two three four five {text}")
+    assert values.prose(text).decode().split() == re.findall(r"\w{1,64}", text.lower())
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Kathmandu"])
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+@given(st.lists(st.none() | st.datetimes(dt.datetime(1950, 1, 1), dt.datetime(2080, 1, 1))))
+def test_a_column_of_moments_has_the_features_of_its_cells(zone, unit, moments):
+    column = pl.Series("t", moments, pl.Datetime(unit))
+    column = column.dt.convert_time_zone(zone) if zone else column
+    assert features_by_row(as_table(column.to_frame())) == [
+        values.features(("t",), moment) for moment in column
+    ]
+
+
+@pytest.mark.parametrize(
+    "odd", [{}, {"x": None}, {"x": "3"}, {"x": True}, {"c": "\ud800"}, {"c": ["a"]}, {"new": 1}]
+)
+def test_many_dicts_have_the_features_of_few(odd):
+    rows = [{"c": f"c{i % 7}", "x": i % 5, 3: i / 2} for i in range(FEWEST_AS_FRAME)]
+    rows[500] |= odd
+    assert features_by_row(as_table(rows)) == features_by_row(as_table(iter(rows)))

@@ -1,6 +1,9 @@
 """Polars and pandas frames as tables, encoding each distinct value once."""
 
+import contextlib
+import operator
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +21,11 @@ from bandwright.features.tables import (
     as_table,
     sparse_table,
 )
+from bandwright.features.texts import joined, text_table
 from bandwright.features.values import Key, Path
+
+DICT_VALUES = 1 << 15
+MICROSECONDS_A_DAY = 86_400_000_000
 
 
 class Column(NamedTuple):
@@ -39,32 +46,77 @@ def from_frame(frame: Any) -> Table:
         if converted is None:
             return as_table(frame.to_dict("records") or [{}] * len(frame))
         frame = converted
-    names, schema = sorted(frame.columns, key=values.field_order), frame.schema
-    if all(map(_is_numeric, schema.values())):
-        places = {name: at for at, name in enumerate(schema)}  # a name may read as a pattern
-        ordered = pl.nth([places[name] for name in names])
-        array = frame.select(ordered.cast(pl.Float64)).to_numpy(order="c")
-        return DenseTable(NumberKeys(names), array.reshape(len(frame), len(names)))
-    names.sort(key=lambda name: not (_is_numeric(schema[name]) or schema[name] == pl.Duration))
-    return _joined([part for name in names for part in _columns((name,), frame[name])], len(frame))
+    numbers, others = {}, []
+    for series in sorted(frame, key=lambda series: values.field_order(series.name)):
+        if (dtype := series.dtype) == pl.Float64:
+            numbers[series.name] = series
+        elif _is_numeric(dtype):
+            numbers[series.name] = series.cast(pl.Float64)
+        elif dtype == pl.Duration:
+            numbers[series.name] = pl.Series(series.dt.total_microseconds().to_numpy() / 1e6)
+        else:
+            others += _columns((series.name,), series)
+    array = pl.DataFrame(numbers).to_numpy(order="c").reshape(len(frame), len(numbers))
+    dense = DenseTable(NumberKeys(list(numbers)), array)
+    return _joined(dense, others) if others else dense
+
+
+def frame_of_dicts(rows: Sequence[Any]) -> pl.DataFrame | None:
+    """The rows as a frame, if they are dicts with the same keys and only numbers or text."""
+    if set(map(type, rows)) != {dict} or len(set(map(len, rows))) > 1:
+        return None
+    keys = list(rows[0])
+    if not keys or len(set(map(str, keys))) < len(keys):
+        return None
+    columns: list[list[pl.Series]] = [[] for _ in keys]
+    step = max(DICT_VALUES // len(keys), 256)
+    for first in range(0, len(rows), step):  # a block stays in the processor's cache
+        block = rows[first : first + step]
+        for key, column in zip(keys, columns, strict=True):
+            try:
+                series = _plain_series(list(map(operator.itemgetter(key), block)))
+            except KeyError:
+                return None
+            if series is None:
+                return None
+            column.append(series)
+    if any(len({series.dtype for series in column} - {pl.Null}) > 1 for column in columns):
+        return None
+    whole = (pl.concat([s.to_frame() for s in c], how="vertical_relaxed") for c in columns)
+    return pl.DataFrame({str(key): one.to_series() for key, one in zip(keys, whole, strict=True)})
+
+
+def _plain_series(items: list[Any]) -> pl.Series | None:
+    kinds = set(map(type, items)) - {type(None)}
+    with contextlib.suppress(OverflowError, UnicodeError):
+        if kinds <= {str}:
+            return pl.Series(items, dtype=pl.String if kinds else pl.Null)
+        if kinds <= {float, int, bool}:
+            return (
+                pl.Series(items, dtype=pl.Float64)
+                if kinds == {float}
+                else pl.Series(np.array(items, np.float64))
+            )
+    return None
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame | None:
-    """Convert without PyArrow; None if some column holds more than numbers or text."""
+    """None if some column holds more than numbers or text."""
     for name, count in Counter(map(str, frame.columns)).items():
         if count > 1:
             raise InputError(f"contexts has {count} columns named {name!r}. Rename them.")
     columns = {}
     for name, column in frame.items():
+        series: pl.Series | None
         if column.dtype.kind in "biuf":
-            columns[str(name)] = pl.Series(column.to_numpy(np.float64, na_value=np.nan))
+            series = pl.Series(column.to_numpy(np.float64, na_value=np.nan))
         elif column.dtype.kind == "M" and isinstance(column.dtype, np.dtype):
-            columns[str(name)] = pl.Series(column.to_numpy("M8[us]"))
-        else:
-            items = column.to_numpy(object, na_value=None).tolist()
-            if not set(map(type, items)) <= {str, type(None)}:
-                return None
-            columns[str(name)] = pl.Series(items, dtype=pl.String)
+            series = pl.Series(column.to_numpy("M8[us]"))
+        elif column.dtype == "str" and getattr(column.dtype, "storage", "") == "pyarrow":
+            series = pl.Series(column)
+        elif (series := _plain_series(column.to_numpy(object, na_value=None).tolist())) is None:
+            return None
+        columns[str(name)] = series
     return pl.DataFrame(columns) if columns else None
 
 
@@ -73,60 +125,89 @@ def _is_numeric(dtype: Any) -> bool:
 
 
 def _columns(path: Path, series: pl.Series) -> list[Column]:
-    rows, dtype = np.arange(len(series)), series.dtype
-    if _is_numeric(dtype):
-        numbers = series.cast(pl.Float64).to_numpy()
-        single = np.zeros(len(series), np.uint32)
-        return [
-            Column(
-                SparseTable([values.number_key(path)], np.arange(len(rows) + 1), single, numbers),
-                rows,
-            )
-        ]
+    dtype = series.dtype
     if isinstance(dtype, pl.List | pl.Array) and _is_numeric(dtype.inner):
-        lists = series.cast(pl.List(pl.Float64)).fill_null([])
-        lengths = lists.list.len().to_numpy().astype(np.int64)
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        places = (np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)).astype(np.uint32)
-        keys: list[Key] = [((*path, str(i)), None) for i in range(lengths.max(initial=0))]
-        numbers = lists.filter(lengths > 0).explode().to_numpy()
-        return [Column(SparseTable(keys, starts, places, numbers), rows)]
-    firsts = codes = rows
-    if not (dtype.is_nested() or dtype.is_object() or dtype == pl.Null):
-        ranks = series.to_physical().rank("dense").fill_null(0).to_numpy()
-        _, firsts, codes = np.unique(ranks, return_index=True, return_inverse=True)
+        return [_vectors(path, series.cast(pl.List(pl.Float64)).fill_null([]))]
+    if dtype == pl.Datetime:
+        return _moments(path, series.dt.replace_time_zone(None))
+    firsts, codes = _distinct(series)
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        table, rows = text_table(path, series.gather(firsts).cast(pl.String))
+        return [Column(table, rows[codes])]
     items = series.gather(firsts).to_list()
     table = sparse_table(items, lambda item: values.features(path, item), lambda i: int(firsts[i]))
     return [Column(table, codes)]
 
 
-def _joined(parts: list[Column], rows: int) -> SparseTable:
-    starts = np.zeros(rows + 1, np.int64)
-    for table, codes in parts:
-        starts[1:] += np.diff(table.starts)[codes]
+def _distinct(series: pl.Series) -> tuple[Integers, Integers]:
+    """The first row of each distinct value, and each row's place in that list."""
+    rows = np.arange(len(series))
+    if series.dtype.is_nested() or series.dtype.is_object() or series.dtype == pl.Null:
+        return rows, rows
+    frame = series.to_physical().to_frame("cell").with_row_index()
+    first = frame.select(pl.col("index").first().over("cell")).to_series().to_numpy()
+    firsts = np.flatnonzero(first == rows)
+    rows[firsts] = np.arange(len(firsts))
+    return firsts, rows[first]
+
+
+def _vectors(path: Path, lists: pl.Series) -> Column:
+    lengths = lists.list.len().to_numpy().astype(np.int64)
+    starts = np.concatenate([[0], np.cumsum(lengths)])
+    places = (np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)).astype(np.uint32)
+    keys: list[Key] = [((*path, str(i)), None) for i in range(lengths.max(initial=0))]
+    numbers = lists.filter(lengths > 0).explode().to_numpy()
+    return Column(SparseTable(keys, starts, places, numbers), np.arange(len(lists)))
+
+
+def _moments(path: Path, moments: pl.Series) -> list[Column]:
+    """The days of each moment, and then the calendar's features of each distinct hour."""
+    days = moments.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
+    rows, key = np.arange(len(days) + 1), values.number_key(path)
+    firsts, codes = _distinct(hours := moments.dt.truncate("1h"))
+    items = hours.gather(firsts).to_list()
+    table = sparse_table(items, lambda hour: values.calendar(path, hour) if hour else [], int)
+    counted = SparseTable([key], rows, np.zeros(len(days), np.uint32), days)
+    return [Column(counted, rows[:-1]), Column(table, codes)]
+
+
+def _joined(dense: DenseTable, parts: list[Column]) -> SparseTable:
+    """Pool the parts' tables, and then write each row once, from left to right."""
+    keys: list[Key] = [dense.keys[column] for column in range(len(dense.keys))]
+    starts = np.full(len(dense) + 1, len(keys), np.int64)
+    codes, columns, lengths = np.empty((len(parts), len(dense)), np.int64), [], [np.zeros(1, "i8")]
+    for at, (table, own) in enumerate(parts):
+        np.add(own, sum(map(len, lengths)) - 1, out=codes[at])
+        columns.append(table.columns + np.uint32(len(keys)) if keys else table.columns)
+        lengths.append(np.diff(table.starts))
+        starts[1:] += lengths[-1][own]
+        keys += table.keys  # type: ignore[arg-type]
+    starts[0] = 0
     np.cumsum(starts, out=starts)
-    keys: list[Key] = []
-    joined = SparseTable(keys, starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1]))
-    ends = starts[:-1].copy()
-    for table, codes in parts:
-        amounts = np.require(table.values, np.float64, ["C", "W"])
-        source = table.starts, table.columns + np.uint32(len(keys)), amounts
-        _append(codes, *source, ends, joined.columns, joined.values)
-        keys.extend(table.keys[i] for i in range(len(table.keys)))
-    return joined
+    amounts = np.require(joined([table.values for table, _ in parts]), np.float64, ["C", "W"])
+    pool = np.cumsum(np.concatenate(lengths)), joined(columns), amounts
+    whole = SparseTable(keys, starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1]))
+    numbers = np.require(dense.values, np.float64, ["C", "W"])
+    _write_rows(numbers, codes, *pool, whole.columns, whole.values)
+    return whole
 
 
 @routine
-def _append(
+def _write_rows(
+    numbers: Floats,
     codes: Integers,
     starts: Integers,
     columns: Slots,
     amounts: Floats,
-    ends: Integers,
     all_columns: Slots,
     all_amounts: Floats,
 ) -> None:
-    for row in range(len(codes)):
-        for entry in range(starts[codes[row]], starts[codes[row] + 1]):
-            all_columns[ends[row]], all_amounts[ends[row]] = columns[entry], amounts[entry]
-            ends[row] += 1
+    at = 0
+    for row in range(len(numbers)):
+        for column in range(numbers.shape[1]):
+            all_columns[at], all_amounts[at] = column, numbers[row, column]
+            at += 1
+        for code in codes[:, row]:
+            for entry in range(starts[code], starts[code + 1]):
+                all_columns[at], all_amounts[at] = columns[entry], amounts[entry]
+                at += 1

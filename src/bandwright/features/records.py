@@ -129,7 +129,7 @@ class RecordEncoder:
         pieces = [head, _packed(amounts)]
         for name, _, value, found in parsed.others:
             if not isinstance(found, bytes):
-                found = pack_features(found, slot_of)
+                found = pack_features(found, self.vocabulary, register=register)
                 if register:
                     self._remember(name, value, found)
             pieces.append(found)
@@ -156,9 +156,14 @@ class RecordEncoder:
         )
 
 
-def pack_features(found: Features, slot_of: Callable[[values.Key], int]) -> bytes:
+def pack_features(found: Features, vocabulary: Vocabulary, *, register: bool) -> bytes:
     """Pack the features that have a slot as pairs, which may be appended to any message."""
-    return _packed([x for key, value in found if (slot := slot_of(key)) for x in (slot, value)])
+    known, slot_of = vocabulary.slots.get, vocabulary.add if register else vocabulary.find
+    numbers: list[float] = []
+    for key, value in found:
+        if slot := known(key) or slot_of(key):
+            numbers += slot, value
+    return _packed(numbers)
 
 
 def _packed(numbers: Sequence[float]) -> bytes:

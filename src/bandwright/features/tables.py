@@ -13,6 +13,8 @@ from bandwright.features import values
 from bandwright.features.records import as_record
 from bandwright.features.values import Features, Key
 
+FEWEST_AS_FRAME = 1000  # fewer dicts are not worth importing Polars
+
 
 @dataclass(frozen=True)
 class NumberKeys:
@@ -76,6 +78,11 @@ def as_table(contexts: Any) -> Table:
             f"contexts is a {type(contexts).__name__}. Give a frame, an array, a sparse matrix "
             "or a list of dicts."
         )
+    if isinstance(contexts, list) and len(contexts) >= FEWEST_AS_FRAME:
+        from bandwright.features.frames import frame_of_dicts
+
+        if (frame := frame_of_dicts(contexts)) is not None:
+            return as_table(frame)
     return sparse_table(contexts, _row_features, lambda place: place)
 
 

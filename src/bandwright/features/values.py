@@ -15,6 +15,7 @@ import unicodedata
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,6 +36,11 @@ _NUMBERS_IN_JSON = datetime.timedelta, np.timedelta64, enum.Enum
 _EPOCH = datetime.datetime(1970, 1, 1)
 _COLUMN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 _WORD = re.compile(r"\w{1,64}")
+_OTHER_SIGNS = re.compile(r"[^\w\x00-\x7f]")
+_SIGNS_TO_SPACES = bytes(
+    code if code > 127 or _WORD.match(chr(code)) else 32 for code in range(256)
+)
+_LETTERS_TO_X, _TOO_LONG = bytes(32 if code == 32 else 120 for code in range(256)), b"x" * 65
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 
 
@@ -163,27 +169,54 @@ def _items(path: Path, items: list[Any]) -> Iterator[tuple[Key, float]]:
 
 
 def _text(path: Path, text: str) -> Features:
-    text = unicodedata.normalize("NFC", text.strip()).replace("\N{NO-BREAK SPACE}", " ")
-    if _DATE.fullmatch(text):
-        try:
-            return _moment(path, datetime.datetime.fromisoformat(text))
-        except ValueError:
-            pass
-    pieces = len(text.split(None, MOST_WORDS_IN_CATEGORY))
-    tokens: Counter[str] = Counter()
-    if 0 < pieces <= MOST_WORDS_IN_CATEGORY and len(text) <= LONGEST_CATEGORY:
-        if pieces == 1:
-            return [((path, text), 1.0)]
-        tokens[text] = 1
-    tokens.update(_WORD.findall(text.lower()))
-    return [((path, token), float(count)) for token, count in tokens.items()]
+    text = _tidied(text)
+    if moment := _as_moment(text):
+        days = (moment.replace(tzinfo=None) - _EPOCH) / datetime.timedelta(days=1)
+        return _number(path, days) + calendar(path, moment)
+    if (pieces := _pieces_of_category(text)) == 1:
+        return [((path, text), 1.0)]
+    counts = Counter(_words(text).decode().split())
+    found: Features = list(zip(zip(repeat(path), counts), map(float, counts.values()), strict=True))
+    return [((path, text), 1.0), *found] if pieces else found
 
 
-def _moment(path: Path, moment: datetime.datetime) -> Features:
-    """Days since 1970, and the weekday, month and hour on the clock as it was written."""
-    days = (moment.replace(tzinfo=None) - _EPOCH) / datetime.timedelta(days=1)
+def prose(text: str) -> bytes | None:
+    """The words of a text that has no other features, with spaces between."""
+    text = _tidied(text)
+    return None if _pieces_of_category(text) or _as_moment(text) else _words(text)
+
+
+def calendar(path: Path, moment: datetime.datetime) -> Features:
+    """The weekday, month and hour on the clock as it was written."""
     units = {"weekday": moment.isoweekday(), "month": moment.month, "hour": moment.hour}
-    return _number(path, days) + [((path, unit), 1.0) for unit in units.items()]
+    return [((path, unit), 1.0) for unit in units.items()]
+
+
+def _tidied(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip()).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _as_moment(text: str) -> datetime.datetime | None:
+    try:
+        return datetime.datetime.fromisoformat(text) if _DATE.fullmatch(text) else None
+    except ValueError:
+        return None
+
+
+def _pieces_of_category(text: str) -> int:
+    """How many pieces spaces cut it into, or 0 if it is too long for a category."""
+    pieces = len(text.split(None, MOST_WORDS_IN_CATEGORY)) if len(text) <= LONGEST_CATEGORY else 0
+    return pieces if pieces <= MOST_WORDS_IN_CATEGORY else 0
+
+
+def _words(text: str) -> bytes:
+    """The matches of `_WORD` in lower case. Blanking all else is ten times as fast as matching."""
+    text = text.lower()
+    spaced = (text if text.isascii() else _OTHER_SIGNS.sub(" ", text)).encode()
+    spaced = spaced.translate(_SIGNS_TO_SPACES)
+    if _TOO_LONG in spaced.translate(_LETTERS_TO_X):
+        return " ".join(_WORD.findall(text)).encode()
+    return spaced
 
 
 def feature_name(key: Key) -> str:

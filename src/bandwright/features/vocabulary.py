@@ -1,7 +1,8 @@
 """Give each feature a slot, in order of first appearance, in bounded memory."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ class Vocabulary:
     def __init__(self, limit: int, keys: Iterable[Key] = ()) -> None:
         self.limit = limit
         self._named = limit * 3 // 4
-        self.slots: dict[Key, int] = {key: slot for slot, key in enumerate(keys, 1)}
+        self.slots: dict[Key, int] = dict(zip(keys, count(1)))
 
     @property
     def size(self) -> int:
@@ -29,7 +30,10 @@ class Vocabulary:
         slot = self.slots.get(key, 0)
         if slot or len(self.slots) + 1 < self._named:
             return slot
-        return self._named + zlib.crc32(ascii(key).encode()) % (self.limit - self._named)
+        return int(self._hashed(*_checksums([key])))
+
+    def _hashed(self, checksum: Any) -> Any:
+        return self._named + checksum % (self.limit - self._named)
 
     def add(self, key: Key) -> int:
         """A feature's slot, made if need be."""
@@ -39,11 +43,14 @@ class Vocabulary:
 
     def add_all(self, keys: list[Key]) -> ArrayLike:
         """The slots of distinct features, made in this order if need be."""
-        made = range(len(self.slots) + 1, len(self.slots) + 1 + len(keys))
-        if made.stop < self._named and self.slots.keys().isdisjoint(keys):
-            self.slots.update(zip(keys, made, strict=True))
-            return np.arange(made.start, made.stop)
-        return [self.add(key) for key in keys]
+        slots = np.fromiter(map(self.slots.get, keys, repeat(0)), np.int64, len(keys))
+        places, first = np.flatnonzero(slots == 0), len(self.slots) + 1
+        new = keys if len(places) == len(keys) else list(compress(keys, (slots == 0).tolist()))
+        room = min(max(self._named - first, 0), len(new))
+        self.slots.update(zip(new, range(first, first + room), strict=False))
+        slots[places[:room]] = np.arange(first, first + room)
+        slots[places[room:]] = self._hashed(np.fromiter(_checksums(new[room:]), np.int64))
+        return slots
 
     def copy(self) -> "Vocabulary":
         """An independent vocabulary with the same slots."""
@@ -61,5 +68,12 @@ class Vocabulary:
         return cls(limit, map(_tupled, keys))
 
 
-def _tupled(value: Any) -> Any:
-    return tuple(map(_tupled, value)) if isinstance(value, list) else value
+def _checksums(keys: list[Key]) -> Iterator[int]:
+    return map(zlib.crc32, map(str.encode, map(ascii, keys)))
+
+
+def _tupled(key: Any) -> Any:
+    if not isinstance(key, list):
+        return key
+    path, token = key
+    return tuple(path), tuple(token) if isinstance(token, list) else token

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bandwright.core.arrays import PADDING
 from bandwright.core.errors import InputError
 
 BLOCK_BYTES = 2 << 20
 LONGEST_LINE = 16 << 20
-PADDING = 128  # spare bytes after a block, since the kernels read many bytes at a time
 NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
 
 

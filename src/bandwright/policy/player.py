@@ -12,7 +12,7 @@ from bandwright.core.parts import check_fit
 from bandwright.core.rounds import VOTES, Shape
 from bandwright.explorers.base import Explorer
 from bandwright.features.records import NEEDS_CARE, RecordEncoder, as_record, pack_features
-from bandwright.features.values import is_number, snapshot
+from bandwright.features.values import Features, is_number, snapshot
 from bandwright.features.vocabulary import Vocabulary
 from bandwright.learners.base import ACTION_FEATURES
 from bandwright.policy import loop
@@ -160,9 +160,8 @@ class Player:
             raise InputError(f"The context: {error}") from None
         message = self.encoder.finish(parsed, register=register)
         if slot is not None:
-            vocabulary = self.encoder.vocabulary
-            slot_of = vocabulary.add if register else vocabulary.find
-            message += pack_features([(((), ("slot", slot)), 1.0)], slot_of)
+            found: Features = [(((), ("slot", slot)), 1.0)]
+            message += pack_features(found, self.encoder.vocabulary, register=register)
         return message, dict(record) if parsed.flat else snapshot(record)
 
     def load(self, menu: Menu, message: bytes = b"") -> None:

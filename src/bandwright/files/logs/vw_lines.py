@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwright.core.arrays import Floats, Integers
+from bandwright.core.bytewise import Text, Word, byte, inlined
 from bandwright.core.jit import routine
+from bandwright.core.names import head_of
 from bandwright.files.sparse.lines import (
     BAR,
     COLON,
@@ -17,11 +19,9 @@ from bandwright.files.sparse.lines import (
     next_stop,
     next_word,
 )
-from bandwright.files.sparse.names import head_of
 from bandwright.files.sparse.numbers import all_digits, number
 from bandwright.files.sparse.parser import Block, Marked, marked
 from bandwright.files.sparse.problems import FINE, NOT_TEXT
-from bandwright.files.sparse.words import Text, Word, byte, inlined
 
 START, LABEL_END, BODY, END = range(4)
 ACTION, COST, PROBABILITY = range(3)

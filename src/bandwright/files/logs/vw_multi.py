@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwright.core.arrays import Integers, NamedSparse
+from bandwright.core.arrays import PADDING, Integers, NamedSparse
 from bandwright.files.logs.contexts import as_dicts, some_contexts
 from bandwright.files.logs.events import RANKED, SINGLE, TOTAL, Events, LogFile, first_fault
 from bandwright.files.logs.examples import (
@@ -22,7 +22,7 @@ from bandwright.files.logs.examples import (
 )
 from bandwright.files.logs.vw_lines import END, FIRST, LABELLED, START, Scanned, examples_of, scan
 from bandwright.files.logs.vw_text import error_at, left_out
-from bandwright.files.source import NOT_UTF8, PADDING, Source, shown
+from bandwright.files.source import NOT_UTF8, Source, shown
 from bandwright.files.sparse.parser import Block, FeatureParser
 
 LONGEST_EXAMPLE = 64 << 20

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwright.core.arrays import LARGEST_VALUE, Floats, Integers, Slots
+from bandwright.core.bytewise import Text, Word, between, byte, count_bits, inlined, lowest_bit
 from bandwright.core.jit import routine
+from bandwright.core.names import FULL, Table, find, head_of, known_number
 from bandwright.files.sparse.lines import BAR, COLON, HASH, SPACE, Lines
-from bandwright.files.sparse.names import FULL, Table, find, head_of, known_number
 from bandwright.files.sparse.numbers import (
     MINUS,
     NINE,
@@ -22,7 +23,6 @@ from bandwright.files.sparse.numbers import (
     short_number,
 )
 from bandwright.files.sparse.problems import FINE, NOT_A_NUMBER, NOT_A_PAIR, TABLE_FULL, TOO_LARGE
-from bandwright.files.sparse.words import Text, Word, between, byte, count_bits, inlined, lowest_bit
 
 SPARE_MARKS = 128
 

@@ -6,12 +6,12 @@ from itertools import groupby
 import numpy as np
 
 from bandwright.core.arrays import NamedSparse
+from bandwright.core.names import Names
 from bandwright.files.ahead import ahead
 from bandwright.files.labelled import BYTES_PER_VALUE, Codes, LabelledFile
 from bandwright.files.labels import Tally
 from bandwright.files.source import Source, counted
 from bandwright.files.sparse.lines import SPACE, Lines, room_for_lines, scan_lines
-from bandwright.files.sparse.names import Names
 from bandwright.files.sparse.parser import Block, FeatureParser, Marked, marked
 
 LABEL_SPELLINGS = 1 << 17

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwright.core.arrays import Integers
+from bandwright.core.bytewise import Text, Word, between, byte, inlined, lowest_bit
 from bandwright.core.jit import routine
+from bandwright.core.names import FULL, Table, find, head_of
 from bandwright.files.labelled import Codes
-from bandwright.files.sparse.names import FULL, Table, find, head_of
 from bandwright.files.sparse.numbers import number
 from bandwright.files.sparse.problems import FINE, NO_BAR, NOT_ONE_CLASS, NOT_TEXT, TABLE_FULL
-from bandwright.files.sparse.words import Text, Word, between, byte, inlined, lowest_bit
 
 TAB, LINE_FEED, RETURN, SPACE, HASH, QUOTE, COMMA, COLON, BAR = b"\t\n\r #',:|"
 _SHARED = Word(int.from_bytes(b"shared", "little"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandwright.files.sparse.words import (
+from bandwright.core.bytewise import (
     Text,
     Word,
     between_16,

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwright.core.arrays import NamedSparse, Slots
+from bandwright.core.bytewise import Text
 from bandwright.core.errors import InputError
+from bandwright.core.names import Names
 from bandwright.files.source import NOT_UTF8, Source, shown
 from bandwright.files.sparse.features import (
     SPARE_MARKS,
@@ -18,9 +20,7 @@ from bandwright.files.sparse.features import (
     parse_features,
 )
 from bandwright.files.sparse.lines import Lines
-from bandwright.files.sparse.names import Names
 from bandwright.files.sparse.problems import MESSAGES, NOT_ONE_CLASS, SUM_TOO_LARGE, TABLE_FULL
-from bandwright.files.sparse.words import Text
 
 FIRST_NAMES = 1 << 12  # the first table's capacity; a full table gives way to a larger one
 MOST_NAMES = 1 << 20  # a table this large gives way to an empty one

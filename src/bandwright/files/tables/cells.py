@@ -13,7 +13,7 @@ from bandwright.files.source import Source, counted, shown
 
 MOST_COLUMNS = 20_000
 HEAD_ROWS = 100  # the header must be among these
-BATCH_CELLS = 2_000_000
+BATCH_CELLS, WIDE = 2_000_000, 200
 KEPT_BYTES = 128 << 20  # a smaller table is read only once
 
 
@@ -62,7 +62,7 @@ class Cells:
             return
         kept: list[pl.DataFrame] = []
         size, most = 0, KEPT_BYTES if self.kept_bytes is None else self.kept_bytes
-        for batch in self.read():
+        for batch in _taller(self.read()):
             batch.columns = list(self.names)
             if (empty := rows_like(batch, [""] * batch.width)).any():
                 batch = batch.filter(~empty)
@@ -91,6 +91,22 @@ class Cells:
                 return before + found[0], cells["cell"][found[0]]
             before += batch.height
         raise self.source.changed()
+
+
+def _taller(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Join the short batches of a wide table, where each step costs more than a column's cells."""
+    short: list[pl.DataFrame] = []
+    for batch in batches:
+        rows = sum(map(len, short)) + batch.height
+        if short and rows * batch.width > BATCH_CELLS:
+            yield pl.concat(short, rechunk=False)
+            short = []
+        if batch.width < WIDE:
+            yield batch
+        else:
+            short.append(batch)
+    if short:
+        yield pl.concat(short, rechunk=False)
 
 
 def check_width(source: Source, columns: int) -> None:

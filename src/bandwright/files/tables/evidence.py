@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+import numpy as np
 import polars as pl
 
 from bandwright.core.arrays import LARGEST_VALUE
@@ -13,7 +14,7 @@ from bandwright.files.tables.readings import (
     NUMBER_LIKE,
     READINGS,
     ZERO_PADDED,
-    as_plain_number,
+    end_to_end,
 )
 
 CELL = pl.col("cell")
@@ -74,18 +75,19 @@ class Evidence:
 
 def _plain_columns(batch: pl.DataFrame) -> dict[str, int]:
     """How many numbers each plain column holds."""
-    cells = pl.all()
-    numbers = batch.select(as_plain_number(cells))
-    padded = batch.select(((cells >= "00") & (cells < "0:")).any()).row(0)  # a zero, then a digit
-    huge = numbers.select((cells.abs() > LARGEST_VALUE).any()).row(0)
+    cells, shape = end_to_end(batch), (batch.width, batch.height)
+    numbers = cells.cast(pl.Float64, strict=False).to_numpy().reshape(shape)
+    padded = ((cells >= "00") & (cells < "0:")).fill_null(False)  # a zero, then a digit
+    doubts = (padded.to_numpy().reshape(shape) | (np.abs(numbers) > LARGEST_VALUE)).any(axis=1)
+    read = ~np.isnan(numbers)
     return {
-        written.name: read.count()
-        for written, read, *doubts in zip(batch, numbers, padded, huge, strict=True)
-        if not any(doubts) and _only_missing_lost(written, read)
+        written.name: count
+        for written, own, count, doubt in zip(
+            batch, read, read.sum(1).tolist(), doubts, strict=True
+        )
+        if not doubt and (count == written.count() or _only_missing(written.filter(~own)))
     }
 
 
-def _only_missing_lost(written: pl.Series, read: pl.Series) -> bool:
-    if written.null_count() == read.null_count():
-        return True
-    return written.filter(read.is_null()).str.strip_chars().str.to_lowercase().is_in(MISSING).all()
+def _only_missing(cells: pl.Series) -> bool:
+    return cells.str.strip_chars().str.to_lowercase().is_in(MISSING).all()

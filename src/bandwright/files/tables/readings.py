@@ -38,6 +38,11 @@ def as_plain_number(cell: pl.Expr) -> pl.Expr:
     return cell.cast(pl.Float64, strict=False).fill_nan(None)
 
 
+def end_to_end(batch: pl.DataFrame) -> pl.Series:
+    """All the columns as one, since on a wide table each call costs more than its cells."""
+    return pl.concat(batch.get_columns(), rechunk=False)
+
+
 def as_number(mark: str, cell: pl.Expr) -> pl.Expr:
     """Read with a decimal mark. The other mark, or a gap, may stand between thousands."""
     group = f"[{_GAPS}{',' if mark == '.' else '.'}]"

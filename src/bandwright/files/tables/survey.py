@@ -11,7 +11,11 @@ from bandwright.core.arrays import LARGEST_VALUE
 from bandwright.files.source import shown
 from bandwright.files.tables.cells import Cells, rows_like
 from bandwright.files.tables.evidence import CELL, FILLED, Evidence
-from bandwright.files.tables.readings import READINGS, ZERO_PADDED, as_plain_number, as_text
+from bandwright.files.tables.readings import (
+    READINGS,
+    ZERO_PADDED,
+    as_text,
+)
 from bandwright.files.tables.values import Kind, count_values, first_too_large, usable
 
 TOO_LARGE = f"a value is infinite or beyond {LARGEST_VALUE:g}. Correct it, or {{}}."
@@ -85,9 +89,19 @@ class Survey:
 
     def convert(self, batch: pl.DataFrame, columns: Sequence[str] = ()) -> pl.DataFrame:
         """The batch under its names and types: all the surveyed columns, or only some."""
-        typed = batch.select(map(self._converted, columns or self._columns))
-        typed.columns = [self._cells.names[key] for key in columns or self._columns]
+        keys = list(columns or self._columns)
+        typed = batch[keys]
+        if plain := [key for key in keys if self._readings.get(key) == "plain"]:
+            typed = typed.cast(dict.fromkeys(plain, pl.Float64), strict=False)
+            totals = zip(plain, typed[plain].sum().row(0), strict=True)
+            typed = typed.with_columns(pl.col(key).fill_nan(None) for key, x in totals if x != x)
+        skipped = {*plain, *(key for key, kind in typed.schema.items() if self._stays(key, kind))}
+        typed = typed.with_columns(self._converted(key) for key in keys if key not in skipped)
+        typed.columns = [self._cells.names[key] for key in keys]
         return typed
+
+    def _stays(self, key: str, kind: pl.DataType) -> bool:
+        return self._casts.get(key) == kind and kind.is_numeric()
 
     def _check_last_row(self) -> None:
         """Refuse a last row that says "Total" where no row near it does."""
@@ -121,8 +135,6 @@ class Survey:
         if key in self._casts:
             return column.cast(self._casts[key])
         reading, cell = self._readings[key], column.cast(pl.String).str.strip_chars()
-        if reading == "plain":
-            return as_plain_number(column)
         if reading == "text":
             return as_text(cell)
         value = READINGS[reading](cell).alias(key)

@@ -7,6 +7,7 @@ import polars.selectors as cs
 from polars.datatypes import DataTypeClass
 
 from bandwright.core.arrays import LARGEST_VALUE
+from bandwright.files.tables.readings import end_to_end
 
 Kind = pl.DataType | DataTypeClass
 _SAMPLE = 32
@@ -38,14 +39,17 @@ def count_fields(kind: Kind) -> int:
 
 def count_values(batch: pl.DataFrame) -> int:
     """About how many feature values a batch holds. Text gives one for each word."""
-    return sum(_count_leaf(leaf) for column in batch for leaf in _leaves(column))
+    nested = batch.select(cs.nested())
+    leaves = [leaf.to_frame("leaf") for column in nested for leaf in _leaves(column)]
+    flat = batch.drop(cs.nested()) if leaves else batch
+    return sum(map(_count_flat, [flat, *leaves]))
 
 
-def _count_leaf(leaf: pl.Series) -> int:
-    if leaf.dtype != pl.String or leaf.is_empty():
-        return len(leaf)
-    spaces = sum(text.strip().count(" ") for text in leaf.head(_SAMPLE) if text)
-    return len(leaf) + spaces * len(leaf) // min(len(leaf), _SAMPLE)
+def _count_flat(cells: pl.DataFrame) -> int:
+    if (sample := cells.head(_SAMPLE).select(cs.string())).is_empty():
+        return cells.height * cells.width
+    spaces = int(end_to_end(sample).str.strip_chars().str.count_matches(" ", literal=True).sum())
+    return cells.height * cells.width + spaces * cells.height // sample.height
 
 
 def first_too_large(batch: pl.DataFrame) -> tuple[int, str] | None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwright.files.source import PADDING
-from bandwright.files.sparse.words import Text, Word, byte, inlined, lowest_bit, word
+from bandwright.core.arrays import PADDING
+from bandwright.core.bytewise import Text, Word, byte, inlined, lowest_bit, word
 
 BAR, LINE_FEED = b"|\n"
 FULL = -1
