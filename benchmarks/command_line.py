@@ -9,26 +9,18 @@ its text and warm cache input, and is spared the start of Python. Exits 1 if a t
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from cases.harness import python as measured
 from shapes import SHAPES, VW_FLAGS, VW_INPUTS, write_vw
 
 BATCH = 50_000
 START_REPEATS = 5
 
-# A child's peak memory starts at its parent's, so a small process stands between.
-MEASURE = """
-import json, resource, subprocess, sys, time
-start = time.perf_counter()
-output = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, text=True, check=True).stdout
-seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(json.dumps([seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, output]))
-"""
 VW = """
 import sys, time, vowpalwabbit
 start = time.perf_counter()
@@ -45,15 +37,6 @@ class Run(NamedTuple):
     seconds: float
     mistakes: float
     megabytes: float
-
-
-def measured(*arguments: object) -> tuple[float, float, str]:
-    """Seconds, peak megabytes and output of Python with these arguments."""
-    command = [sys.executable, "-c", MEASURE, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)
 
 
 def simulate(path: Path, *options: str) -> tuple[float, float, str]:

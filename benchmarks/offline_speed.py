@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
-from command_line import Result, measured, report
+from cases.harness import python as measured
+from command_line import Result, report
 
 import bandwright as bw
 

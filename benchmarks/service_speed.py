@@ -130,9 +130,9 @@ def running_peer():
             process.kill()
 
 
-def write_inputs(folder):
-    luck, actions = random.Random(0), [f"a{n}" for n in range(ACTIONS)]
-    contexts = ({f"f{n}": round(luck.gauss(0, 1), 4) for n in range(FEATURES)} for _ in range(5000))
+def write_inputs(folder, features=FEATURES, actions=ACTIONS):
+    luck, actions = random.Random(0), [f"a{n}" for n in range(actions)]
+    contexts = ({f"f{n}": round(luck.gauss(0, 1), 4) for n in range(features)} for _ in range(5000))
     bodies = (json.dumps({"context": context, "actions": actions}) for context in contexts)
     (folder / "bodies").write_text("\n".join(bodies))
     (folder / "load.lua").write_text(SCRIPT)

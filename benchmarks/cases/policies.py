@@ -9,7 +9,17 @@ import vowpalwabbit
 
 import bandwright as bw
 from cases.harness import Race, bandwright, case, python
-from cases.rows import ACTIONS, KINDS, USUAL, labelled, vw, vw_calls, vw_features, write_vw
+from cases.rows import (
+    ACTIONS,
+    KINDS,
+    USUAL,
+    labelled,
+    vw,
+    vw_calls,
+    vw_command,
+    vw_features,
+    write_vw,
+)
 
 SQUARECB = "--cb_explore_adf --squarecb"
 VW_BEST = "--cb_explore_adf --cb_type mtr --regcbopt --mellowness 0.001 -l 0.5"
@@ -42,9 +52,9 @@ def calls(recipe, flags, kind, size, folder):
     yield Race(ours, partial(vw_calls, f"{flags} -q fa", vw_features(frame).to_list(), labels))
 
 
-def peer(flags, frame, labels, folder):
+def peer(flags, frame, labels, folder, run=vw):
     path = write_vw(folder / "rows.vw", pl.Series(labels + 1), frame)
-    return partial(vw, f"-d {path} --cbify {ACTIONS} {flags}")
+    return partial(run, f"-d {path} --cbify {ACTIONS} {flags}")
 
 
 def batch(recipe, flags, kind, size, folder, convert=lambda frame: frame):
@@ -55,7 +65,7 @@ def batch(recipe, flags, kind, size, folder, convert=lambda frame: frame):
 
 def command(kind, suffix, size, folder):
     frame, labels = labelled(kind, size)
-    theirs, path = peer(SQUARECB, frame, labels, folder), folder / f"rows.{suffix}"
+    theirs, path = peer(SQUARECB, frame, labels, folder, vw_command), folder / f"rows.{suffix}"
     if suffix != "vw":
         getattr(frame.with_columns(label=labels), f"write_{suffix}")(path)
     options = "--policy", "squarecb", "--shuffles", 1, "--no-baseline"

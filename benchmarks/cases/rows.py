@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 import vowpalwabbit
 
+from cases.harness import Spent, python
+
 ACTIONS = 8
 Rows = tuple[pl.DataFrame, np.ndarray]
 
@@ -87,6 +89,11 @@ def write_vw(path: Path, labels: pl.Series, frame: pl.DataFrame) -> Path:
 def vw(flags: str) -> None:
     """VW's native loop, without the start of Python."""
     vowpalwabbit.Workspace(f"--quiet {flags}").finish()
+
+
+def vw_command(flags: str) -> Spent:
+    """The same as a whole process, as our commands are timed."""
+    return python("-c", f"import vowpalwabbit as vw; vw.Workspace({f'--quiet {flags}'!r}).finish()")
 
 
 def vw_calls(flags: str, lines: list[str], labels: list[int]) -> None:

@@ -46,8 +46,8 @@ def from_frame(frame: Any) -> Table:
         if converted is None:
             return as_table(frame.to_dict("records") or [{}] * len(frame))
         frame = converted
-    numbers, others = {}, []
-    for series in sorted(frame, key=lambda series: values.field_order(series.name)):
+    numbers, others, named = {}, [], frame.to_dict()
+    for series in map(named.__getitem__, values.in_field_order(named)):
         if (dtype := series.dtype) == pl.Float64:
             numbers[series.name] = series
         elif _is_numeric(dtype):

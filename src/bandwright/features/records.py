@@ -96,9 +96,11 @@ class RecordEncoder:
         others: list[tuple[str, Any, Any, bytes | Features]] = []
         for name, key in values.named_fields(record):
             value = record[key]
-            if type(value) is str and (known := self._memories.get(name, {}).get(value)):
+            if type(value) in (float, int) and SMALLEST_VALUE <= abs(value) <= LARGEST_VALUE:
+                numbers.append((name, key, float(value)))
+            elif type(value) is str and (known := self._memories.get(name, {}).get(value)):
                 others.append((name, key, value, known))
-            elif values.stands_for_number(value):
+            elif type(value) is not str and values.stands_for_number(value):
                 found = values.features((name,), value)
                 flat = flat and values.is_number(value)
                 numbers.append((name, key, found[0][1] if found else 0.0))

@@ -14,7 +14,7 @@ import re
 import unicodedata
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any, TypeAlias
 
@@ -44,9 +44,9 @@ _LETTERS_TO_X, _TOO_LONG = bytes(32 if code == 32 else 120 for code in range(256
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 
 
-def field_order(name: str) -> tuple[int, str]:
+def in_field_order(names: Iterable[str]) -> list[str]:
     """Fields have one order, whatever the dict's: short names first, so that 2 precedes 10."""
-    return len(name), name
+    return sorted(sorted(names), key=len)
 
 
 def number_key(path: Path) -> Key:
@@ -56,7 +56,7 @@ def number_key(path: Path) -> Key:
 
 def column_key(name: str) -> Key:
     """The key of a number that is not nested."""
-    return int(name) if _COLUMN_NUMBER.fullmatch(name) else name
+    return int(name) if name.isdigit() and _COLUMN_NUMBER.fullmatch(name) else name
 
 
 def is_number(value: object) -> bool:
@@ -71,11 +71,11 @@ def stands_for_number(value: object) -> bool:
 
 def named_fields(record: Mapping[Any, Any]) -> list[tuple[str, Any]]:
     """Pair each key of a dict with its name as text, in field order."""
-    names = {str(key): key for key in record}
+    names = dict(zip(map(str, record), record, strict=True))
     if len(names) < len(record):
         twice = Counter(map(str, record)).most_common(1)[0][0]
         raise InputError(f"two fields are both named {twice!r}. Rename one.")
-    return [(name, names[name]) for name in sorted(names, key=field_order)]
+    return [(name, names[name]) for name in in_field_order(names)]
 
 
 def unusable(key: Key, value: object) -> InputError:

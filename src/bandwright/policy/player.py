@@ -85,8 +85,11 @@ class Player:
         """Make one decision; in a slate, the one after `earlier`."""
         engine, end = self.engine, NEEDS_CARE
         menu = self.book.familiar(actions)
-        if menu and type(context) is dict and earlier is None:
+        if menu and type(context) is dict:
             message = self.encoder.quickly(context)
+            if message and earlier is not None:
+                place = self._slot_feature(len(earlier), register=False)
+                message = message + place if place else None
             if message and (size := len(message) >> 3) <= engine.room:
                 if engine.offer is not menu:
                     self.load(menu, message)
@@ -160,9 +163,12 @@ class Player:
             raise InputError(f"The context: {error}") from None
         message = self.encoder.finish(parsed, register=register)
         if slot is not None:
-            found: Features = [(((), ("slot", slot)), 1.0)]
-            message += pack_features(found, self.encoder.vocabulary, register=register)
+            message += self._slot_feature(slot, register=register)
         return message, dict(record) if parsed.flat else snapshot(record)
+
+    def _slot_feature(self, slot: int, *, register: bool) -> bytes:
+        found: Features = [(((), ("slot", slot)), 1.0)]
+        return pack_features(found, self.encoder.vocabulary, register=register)
 
     def load(self, menu: Menu, message: bytes = b"") -> None:
         """Make room for a menu, a message and all that has a slot, and offer the menu."""

@@ -92,7 +92,7 @@ class Policy:
                 )
             if isinstance(actions, Iterator):
                 actions = list(actions)
-            left = list(player.prepare(context, actions, None, values, register=False)[0].ids)
+            left = list((player.book.familiar(actions) or player.book.check(actions)).ids)
             if not isinstance(k, numbers.Integral) or not 1 <= k <= len(left):
                 raise InputError(
                     f"k must be from 1 to the {len(left)} eligible actions, not {k!r}."

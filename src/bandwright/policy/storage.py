@@ -1,5 +1,6 @@
 """A player as a header and arrays, and back."""
 
+import gc
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -77,6 +78,8 @@ def _check_readable(parts: tuple[Part, Part]) -> None:
 
 def load_player(path: Path) -> Player:
     """Read a player, checking every shape and index that kernels will trust."""
+    collecting = gc.isenabled()
+    gc.disable()  # feature names are many small objects, and looking through them doubles the time
     try:
         return _restored(*read_saved(path))
     except PolicyFileError:
@@ -87,6 +90,9 @@ def load_player(path: Path) -> Player:
         ) from error
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise PolicyFileError(f"{path} is not a sound policy: {error}.") from error
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _restored(header: dict[str, Any], arrays: Arrays) -> Player:
