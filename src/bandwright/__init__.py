@@ -69,7 +69,7 @@ from bandwright.simulation.comparison import Comparison
 from bandwright.simulation.run import Run, simulate
 
 if TYPE_CHECKING:
-    from bandwright import gather
+    from bandwright import experts, gather
     from bandwright.learners.ensemble.estimators import (
         EnsembleSelectionClassifier,
         EnsembleSelectionRegressor,
@@ -140,6 +140,7 @@ __all__ = [
     "compare",
     "compare_file",
     "evaluate",
+    "experts",
     "gather",
     "inspect",
     "load",
@@ -154,7 +155,7 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """Parts that are slow to load are imported on first use."""
-    if name in ("gather",):
+    if name in ("experts", "gather"):
         return importlib.import_module(f"bandwright.{name}")
     if name not in ("EnsembleSelectionClassifier", "EnsembleSelectionRegressor"):
         raise AttributeError(f"module 'bandwright' has no attribute {name!r}")

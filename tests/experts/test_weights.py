@@ -42,3 +42,9 @@ def test_shared_weight_stays_shared():
     assert weigh(totals, ALL, 2.0, again) == pytest.approx(level)
     assert chances == pytest.approx([0.8, 0.1, 0.1])
     assert again == pytest.approx(chances)
+
+
+def test_weights_match_numpys_to_rounding_over_the_whole_range():
+    totals, chances = np.linspace(0.0, 599.0, 1001), np.zeros(1001)
+    weigh(totals, np.arange(1001, dtype=np.uint32), 1.0, chances)
+    assert chances == pytest.approx(np.exp(-totals) / np.exp(-totals).sum(), rel=2e-15, abs=0)

@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from bandwright.cli import evaluate, export, gather, inspect, predict, serve, simulate, train
+from bandwright.cli import (
+    combine,
+    evaluate,
+    export,
+    gather,
+    inspect,
+    predict,
+    serve,
+    simulate,
+    train,
+)
 from bandwright.cli.failures import guarded
 from bandwright.cli.terminal import announcing_compilation
 
@@ -24,6 +34,7 @@ app.command()(predict.predict)
 app.command()(serve.serve)
 app.command()(export.export)
 app.command()(inspect.inspect)
+app.command()(combine.combine)
 app.add_typer(gather.app, name="gather")
 
 

@@ -44,7 +44,8 @@ def entry_point(kernel: Callable[..., int], first: Any, second: Any) -> Entry:
 def _entry_point(kernel: Any, first: Any, second: Any, chosen: tuple[Any, ...]) -> Entry:
     digest = assembly_digest(kernel, first, second, chosen, numba.config.BOUNDSCHECK)
     source = SOURCE.format(name=digest)
-    name = f"{source_digest(*COMPILED_LAYERS)}/assembly_{digest}.py"
+    layers = dict.fromkeys([*COMPILED_LAYERS, *kernel.__module__.split(".")[1:2]])
+    name = f"{source_digest(*layers)}/assembly_{digest}.py"
     path = _stored(name, source) if digest else None
     module = types.ModuleType(f"bandwright_assembly_{digest}")
     body = numba.njit(inline="always")(kernel.function)  # so that LLVM optimises it only once

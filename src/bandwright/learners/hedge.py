@@ -9,7 +9,7 @@ import math
 
 from bandwright.core.arrays import Floats, Slots
 from bandwright.core.dispatch import inline, kernel
-from bandwright.learners.chances import exponentiate
+from bandwright.core.vectors import dot, least_of, quick_exp, total_of
 
 FLOOR = -600.0  # of a log weight: a chance never reaches 0, nor the slow subnormal numbers
 
@@ -20,21 +20,24 @@ def weigh(totals: Floats, slots: Slots, rate: float, chances: Floats) -> float:
 
     The rate is above 0. If it is infinite, the leaders share all.
     """
-    least = math.inf
-    for slot in slots:
-        least = min(least, totals[slot])
-    for position in range(len(slots)):
-        behind = totals[slots[position]] - least
-        chances[position] = -rate * behind if behind > 0.0 else 0.0
-    return least - math.log(exponentiate(chances[: len(slots)], FLOOR)) / rate
+    weights = chances[: len(slots)]
+    for position in range(len(weights)):
+        weights[position] = totals[slots[position]]
+    least = least_of(weights)
+    for position in range(len(weights)):
+        behind = weights[position] - least
+        power = -rate * behind if behind > 0.0 else 0.0
+        weights[position] = quick_exp(power if power > FLOOR else FLOOR)
+    total = total_of(weights)
+    for position in range(len(weights)):
+        weights[position] /= total
+    return least - math.log(total) / rate
 
 
 @kernel
 def charge(totals: Floats, slots: Slots, chances: Floats, losses: Floats) -> float:
     """Add a round's losses, and return the loss of the mixture that had these chances."""
-    mixed = 0.0
-    for position in range(len(slots)):
-        mixed += chances[position] * losses[position]
+    mixed = dot(chances[: len(slots)], losses)
     for position in range(len(slots)):
         totals[slots[position]] += losses[position] - mixed
     return mixed

@@ -1,0 +1,160 @@
+"""The forecasts, outcomes and times of a table."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bandwright.core.arrays import Floats, Integers
+from bandwright.core.errors import InputError
+from bandwright.files.formats import check_choice, detect_format, refuse_options
+from bandwright.files.logs.opening import TABLES
+from bandwright.files.source import Source, shown
+from bandwright.files.tables.cells import Cells
+from bandwright.files.tables.frames import is_frame, open_frame
+from bandwright.files.tables.readers import open_cells
+from bandwright.files.tables.survey import surveyed
+
+PERIOD = r"^\d{4}[-/ ]?([-/]\d\d|[QqHh]\d|[WwMm]\d\d)([-/]\d\d([T ].*)?)?$"  # these sort as text
+TIMES = "t|time|timestamp|date|step|round|period|hour|day|week|month|quarter|year"
+COUNTER = re.compile(rf"{TIMES}|(.*[ _])?id|row|index|unnamed: 0|__index_level_0__", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Rows are in the table's order. A row's step counts the distinct times before its own."""
+
+    names: list[str]
+    forecasts: Floats
+    outcomes: Floats
+    steps: Integers
+    kept: pl.DataFrame  # the time, what was asked for, and the outcome
+    notes: list[str]
+
+
+def open_table(table: Any, expected: Sequence[str], format: str | None, sheet: str | None) -> Cells:
+    """A path or a frame."""
+    if is_frame(table):
+        if format or sheet:
+            raise InputError("format= and sheet= are for files, and this is a frame.")
+        return open_frame(table, "The frame")
+    if not isinstance(table, str | os.PathLike):
+        raise InputError(f"A table is a path or a frame, not {table!r:.80}.")
+    source = Source(table)
+    check_choice(source, "--format", format and format.lower(), TABLES)
+    if (format := format.lower() if format else detect_format(source)) not in TABLES:
+        raise source.error(f"this looks like {format} text. Give a table, or check --format.")
+    if format != "xlsx":
+        refuse_options(source, format, sheet=sheet)
+    return open_cells(source, format, expected=expected, sheet=sheet)
+
+
+def read_columns(
+    cells: Cells,
+    outcome: str,
+    forecasts: Sequence[str],
+    time: str | None,
+    keep: Sequence[str],
+    ignore: Sequence[str],
+    decimal: str | None,
+    date_order: str | None,
+) -> Columns:
+    """With no `forecasts`, all other numbers are; with no `time`, a column may look like one."""
+    check_choice(cells.source, "--decimal", decimal, (".", ","))
+    check_choice(cells.source, "--date-order", date_order, ("dmy", "mdy"))
+    times = [] if time is None else [time]
+    given = {"outcome": [outcome], "forecast": forecasts, "time": times, "ignore": ignore}
+    roles = _roles(cells, given)
+    kept = [cells.find(name, "--keep") for name in keep]
+    (target,), chosen, clocks, _ = ([k for k in roles if roles[k] == role] for role in given)
+    free = [key for key in cells.names if key not in roles and not cells.nested(key)]
+    looked_at = [] if chosen and clocks else free
+    keys = [target, *chosen, *clocks, *looked_at]
+    survey = surveyed(cells, keys, (), decimal, date_order)
+    typed = pl.concat([survey.convert(batch) for batch in cells.batches()])
+    typed.columns, notes = keys, cells.notes + survey.notes
+
+    clock = clocks[0] if clocks else _likely_time(cells, typed[free])
+    if clock and not clocks:
+        notes.append(f"Took {shown(cells.names[clock])} as the time.")
+    if not chosen:
+        others = [key for key in cells.names if key not in {*roles, *kept, clock}]
+        chosen = [key for key in others if key in free and _may_forecast(cells, typed[key])]
+        if left_out := [key for key in others if key not in chosen]:
+            notes.append(f"Left out {cells.listing(left_out)}: no forecasts there.")
+        if not chosen:
+            raise cells.source.error("no other column holds numbers to combine. Give --forecast.")
+    numbers = pl.DataFrame([_numbers(cells, typed[key]) for key in (*chosen, target)])
+    shown_keys = [key for key in dict.fromkeys([clock, *kept]) if key and key != target]
+    written = pl.concat([batch[[*shown_keys, target]] for batch in cells.batches()])
+    written = written.with_columns(numbers[target]).rename(lambda key: cells.names[key])
+    return Columns(
+        [cells.names[key] for key in chosen],
+        numbers[chosen].to_numpy(order="c"),
+        numbers[target].to_numpy(),
+        _steps(cells, typed[clock]) if clock else np.arange(len(typed)),
+        written,
+        notes,
+    )
+
+
+def _roles(cells: Cells, given: dict[str, Sequence[str]]) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for role, names in given.items():
+        for key in (cells.find(name, f"--{role}") for name in names):
+            if roles.setdefault(key, role) != role:
+                raise cells.error(f"both --{roles[key]} and --{role} name it. Choose one.", key)
+    return roles
+
+
+def _may_forecast(cells: Cells, column: pl.Series) -> bool:
+    named = column.name not in cells.unnamed and not COUNTER.fullmatch(cells.names[column.name])
+    return named and column.dtype.is_numeric() and column.cast(pl.Float64).is_finite().any()
+
+
+def _counts_time(cells: Cells, column: pl.Series) -> bool:
+    """Whether it is named as a time, and goes one way in every row."""
+    if not (column.dtype.is_numeric() and re.fullmatch(TIMES, cells.names[column.name], re.I)):
+        return False
+    return column.cast(pl.Float64).diff()[1:].sign().unique().to_list() in ([1.0], [-1.0])
+
+
+def _likely_time(cells: Cells, typed: pl.DataFrame) -> str | None:
+    """The first column of dates or periods, or else one that counts time."""
+    dated = [one for one in typed if one.dtype in (pl.Date, pl.Datetime) or _holds_periods(one)]
+    counting = [one for one in typed if _counts_time(cells, one)]
+    return next((column.name for column in dated + counting if column.n_unique() > 1), None)
+
+
+def _holds_periods(column: pl.Series) -> bool:
+    return column.dtype == pl.String and column.count() > 0 and column.str.contains(PERIOD).all()
+
+
+def _numbers(cells: Cells, column: pl.Series) -> pl.Series:
+    if not column.count() or (column.dtype.is_float() and not column.is_finite().any()):
+        raise cells.error("it is empty. Check the column's name.", column.name)
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return column.cast(pl.Float64).fill_nan(None)
+    if column.dtype != pl.String:
+        raise cells.error(f"it holds {shown(column.dtype)}, not numbers.", column.name)
+    row = (column.is_not_null() & column.cast(pl.Float64, strict=False).is_null()).arg_max() or 0
+    problem = f"{shown(column[row])} is text, not a plain number. Correct the column."
+    raise cells.error(problem, column.name, row)
+
+
+def _steps(cells: Cells, times: pl.Series) -> Integers:
+    """Text that does not sort by time, such as a month's name, is taken in the table's order."""
+    times = times.fill_nan(None) if times.dtype.is_float() else times
+    if times.has_nulls():
+        problem = "the time is missing. Fill it in, or --ignore the column to keep the rows' order."
+        raise cells.error(problem, times.name, times.is_null().arg_max())
+    if _holds_periods(times):
+        instants = times.str.replace(" ", "T").str.to_datetime("%+", strict=False)
+        times = times if instants.has_nulls() else instants
+    elif not (times.dtype.is_numeric() or times.dtype.is_temporal()):
+        times = times.rle_id()
+    return (times.rank("dense").cast(pl.Int64) - 1).to_numpy()
