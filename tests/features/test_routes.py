@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import bandwright as bw
 from bandwright.contract.rules import in_batch, play
-from bandwright.features import texts, values
+from bandwright.features import dicts, texts, values
 from bandwright.features.tables import FEWEST_AS_FRAME, as_table
 
 RANDOM = np.random.default_rng(0)
@@ -180,10 +180,25 @@ def test_a_column_of_moments_has_the_features_of_its_cells(zone, unit, moments):
     ]
 
 
-@pytest.mark.parametrize(
-    "odd", [{}, {"x": None}, {"x": "3"}, {"x": True}, {"c": "\ud800"}, {"c": ["a"]}, {"new": 1}]
-)
-def test_many_dicts_have_the_features_of_few(odd):
-    rows = [{"c": f"c{i % 7}", "x": i % 5, 3: i / 2} for i in range(FEWEST_AS_FRAME)]
-    rows[500] |= odd
-    assert features_by_row(as_table(rows)) == features_by_row(as_table(iter(rows)))
+ODD = [None, "3", True, "\ud800", ["a"], {"n": 1}, {"m": 1, "t": "a"}, {"n": "1", "t": "a"}]
+
+
+@pytest.mark.parametrize("places", [slice(500, 501), slice(0, 400), slice(800, None)], ids=str)
+@pytest.mark.parametrize("field", ["c", "x", "inner", "new", "\ud800"], ids=ascii)
+def test_many_dicts_have_the_features_of_few(field, places, monkeypatch):
+    monkeypatch.setattr(dicts, "BLOCK_ROWS", 400)
+    usual = [
+        {"c": f"c{i % 7}", "x": i % 5, 3: i / 2, "inner": {"n": i, "t": f"t{i % 2}"}}
+        for i in range(FEWEST_AS_FRAME)
+    ]
+    assert dicts.frame_of_dicts(usual).shape == (FEWEST_AS_FRAME, 4)
+    for odd in ODD:
+        rows = usual.copy()
+        rows[places] = [row | {field: odd} for row in rows[places]]
+        assert features_by_row(as_table(rows)) == features_by_row(as_table(iter(rows))), odd
+
+
+def test_a_missing_struct_has_no_features():
+    frame = pl.DataFrame({"s": [{"n": 1, "t": "a"}] * 2, "keep": [True, False]})
+    table = as_table(frame.select(pl.when("keep").then("s")))
+    assert features_by_row(table) == [[((("s", "n"), None), 1), ((("s", "t"), "a"), 1)], []]

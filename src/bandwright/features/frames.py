@@ -1,9 +1,6 @@
 """Polars and pandas frames as tables, encoding each distinct value once."""
 
-import contextlib
-import operator
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +10,7 @@ from bandwright.core.arrays import Floats, Integers, Slots
 from bandwright.core.errors import InputError
 from bandwright.core.jit import routine
 from bandwright.features import values
+from bandwright.features.dicts import plain_series
 from bandwright.features.tables import (
     DenseTable,
     NumberKeys,
@@ -24,7 +22,6 @@ from bandwright.features.tables import (
 from bandwright.features.texts import joined, text_table
 from bandwright.features.values import Key, Path
 
-DICT_VALUES = 1 << 15
 MICROSECONDS_A_DAY = 86_400_000_000
 
 
@@ -61,45 +58,6 @@ def from_frame(frame: Any) -> Table:
     return _joined(dense, others) if others else dense
 
 
-def frame_of_dicts(rows: Sequence[Any]) -> pl.DataFrame | None:
-    """The rows as a frame, if they are dicts with the same keys and only numbers or text."""
-    if set(map(type, rows)) != {dict} or len(set(map(len, rows))) > 1:
-        return None
-    keys = list(rows[0])
-    if not keys or len(set(map(str, keys))) < len(keys):
-        return None
-    columns: list[list[pl.Series]] = [[] for _ in keys]
-    step = max(DICT_VALUES // len(keys), 256)
-    for first in range(0, len(rows), step):  # a block stays in the processor's cache
-        block = rows[first : first + step]
-        for key, column in zip(keys, columns, strict=True):
-            try:
-                series = _plain_series(list(map(operator.itemgetter(key), block)))
-            except KeyError:
-                return None
-            if series is None:
-                return None
-            column.append(series)
-    if any(len({series.dtype for series in column} - {pl.Null}) > 1 for column in columns):
-        return None
-    whole = (pl.concat([s.to_frame() for s in c], how="vertical_relaxed") for c in columns)
-    return pl.DataFrame({str(key): one.to_series() for key, one in zip(keys, whole, strict=True)})
-
-
-def _plain_series(items: list[Any]) -> pl.Series | None:
-    kinds = set(map(type, items)) - {type(None)}
-    with contextlib.suppress(OverflowError, UnicodeError):
-        if kinds <= {str}:
-            return pl.Series(items, dtype=pl.String if kinds else pl.Null)
-        if kinds <= {float, int, bool}:
-            return (
-                pl.Series(items, dtype=pl.Float64)
-                if kinds == {float}
-                else pl.Series(np.array(items, np.float64))
-            )
-    return None
-
-
 def _from_pandas(frame: Any) -> pl.DataFrame | None:
     """None if some column holds more than numbers or text."""
     for name, count in Counter(map(str, frame.columns)).items():
@@ -114,7 +72,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame | None:
             series = pl.Series(column.to_numpy("M8[us]"))
         elif column.dtype == "str" and getattr(column.dtype, "storage", "") == "pyarrow":
             series = pl.Series(column)
-        elif (series := _plain_series(column.to_numpy(object, na_value=None).tolist())) is None:
+        elif (series := plain_series(column.to_numpy(object, na_value=None).tolist())) is None:
             return None
         columns[str(name)] = series
     return pl.DataFrame(columns) if columns else None
@@ -128,6 +86,12 @@ def _columns(path: Path, series: pl.Series) -> list[Column]:
     dtype = series.dtype
     if isinstance(dtype, pl.List | pl.Array) and _is_numeric(dtype.inner):
         return [_vectors(path, series.cast(pl.List(pl.Float64)).fill_null([]))]
+    if _is_numeric(dtype):
+        return [_numbers(path, series.cast(pl.Float64).to_numpy())]
+    if isinstance(dtype, pl.Struct) and dtype.fields and len(path) <= values.DEEPEST:
+        fields = series.struct.unnest().to_dict()
+        names = values.in_field_order(fields)
+        return [column for name in names for column in _columns((*path, name), fields[name])]
     if dtype == pl.Datetime:
         return _moments(path, series.dt.replace_time_zone(None))
     firsts, codes = _distinct(series)
@@ -163,12 +127,15 @@ def _vectors(path: Path, lists: pl.Series) -> Column:
 def _moments(path: Path, moments: pl.Series) -> list[Column]:
     """The days of each moment, and then the calendar's features of each distinct hour."""
     days = moments.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
-    rows, key = np.arange(len(days) + 1), values.number_key(path)
     firsts, codes = _distinct(hours := moments.dt.truncate("1h"))
     items = hours.gather(firsts).to_list()
     table = sparse_table(items, lambda hour: values.calendar(path, hour) if hour else [], int)
-    counted = SparseTable([key], rows, np.zeros(len(days), np.uint32), days)
-    return [Column(counted, rows[:-1]), Column(table, codes)]
+    return [_numbers(path, days), Column(table, codes)]
+
+
+def _numbers(path: Path, numbers: Floats) -> Column:
+    rows, columns = np.arange(len(numbers) + 1), np.zeros(len(numbers), np.uint32)
+    return Column(SparseTable([values.number_key(path)], rows, columns, numbers), rows[:-1])
 
 
 def _joined(dense: DenseTable, parts: list[Column]) -> SparseTable:

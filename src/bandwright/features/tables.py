@@ -79,7 +79,7 @@ def as_table(contexts: Any) -> Table:
             "or a list of dicts."
         )
     if isinstance(contexts, list) and len(contexts) >= FEWEST_AS_FRAME:
-        from bandwright.features.frames import frame_of_dicts
+        from bandwright.features.dicts import frame_of_dicts
 
         if (frame := frame_of_dicts(contexts)) is not None:
             return as_table(frame)

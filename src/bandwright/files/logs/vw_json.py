@@ -15,6 +15,7 @@ DEEPEST = 24
 _SIGN = re.compile(r'"(_label(_\w+|Index)?|_multi)"\s*:')
 
 Record = dict[str, Any]
+Action = tuple[Candidate, Label | None]
 
 
 def looks_like_vw(head: str) -> bool:
@@ -34,6 +35,7 @@ class JsonLines(LogFile):
         line, unlabelled, skipped = 0, 0, 0
         for block in self._source.plain_blocks():
             gatherer, kinds = Gatherer(self.layout, self._error), set()
+            known: dict[str, Action] = {}
             for text in block.split(b"\n")[:-1]:
                 line += 1
                 try:
@@ -41,7 +43,7 @@ class JsonLines(LogFile):
                     if record is not None and record.get("_skipLearn") is True:
                         skipped += 1
                     elif record is not None:
-                        kinds.add(_add(gatherer, record, line))
+                        kinds.add(_add(gatherer, record, line, known))
                     if kinds >= {True, False}:
                         raise Malformed("some examples list their actions in _multi, and some not.")
                 except Malformed as problem:
@@ -84,9 +86,12 @@ def _object(pairs: list[tuple[str, Any]]) -> Record:
     return record
 
 
+_decode = json.JSONDecoder(object_pairs_hook=_object).decode
+
+
 def _record(text: bytes) -> Record:
     try:
-        record = json.loads(text.decode(), object_pairs_hook=_object)
+        record = _decode(text.decode())
     except UnicodeDecodeError:
         raise Malformed(NOT_UTF8) from None
     except (ValueError, RecursionError):
@@ -98,18 +103,21 @@ def _record(text: bytes) -> Record:
 
 def _features(value: Any, depth: int = 0) -> Any:
     """As in VW, a key that starts with _ is no feature, and objects in a list share its name."""
-    if isinstance(value, dict | list) and depth > DEEPEST:
+    if not isinstance(value, (dict, list)):
+        if type(value) in (int, float) and abs(value) > LARGEST_VALUE:
+            raise Malformed(f"a feature is infinite or beyond {LARGEST_VALUE:g}. Correct it.")
+        return value
+    if depth > DEEPEST:
         raise Malformed(f"values are nested more than {DEEPEST} deep. Flatten them.")
-    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        value = _object([pair for item in value for pair in item.items()])
-    if isinstance(value, dict):
-        wanted = (pair for pair in value.items() if pair[0][:1] != "_" or pair[0] == "_text")
-        return {key: _features(item, depth + 1) for key, item in wanted}
     if isinstance(value, list):
-        return [_features(item, depth + 1) for item in value]
-    if isinstance(value, int | float) and abs(value) > LARGEST_VALUE:
-        raise Malformed(f"a feature is infinite or beyond {LARGEST_VALUE:g}. Correct it.")
-    return value
+        if not (value and all(isinstance(item, dict) for item in value)):
+            return [_features(item, depth + 1) for item in value]
+        value = _object([pair for item in value for pair in item.items()])
+    return {
+        key: item if type(item) is str else _features(item, depth + 1)
+        for key, item in value.items()
+        if key[:1] != "_" or key == "_text"
+    }
 
 
 def _field(record: Record, key: str, kind: Any, otherwise: Any = None) -> Any:
@@ -124,7 +132,10 @@ def _field(record: Record, key: str, kind: Any, otherwise: Any = None) -> Any:
 
 
 def _items(record: Record, key: str, kind: Any) -> list[Any]:
-    return [_field({key: item}, key, kind, kind()) for item in _field(record, key, list, [])]
+    items = _field(record, key, list, [])
+    return [
+        one if kind is type(one) is dict else _field({key: one}, key, kind, kind()) for one in items
+    ]
 
 
 def _label(record: Record) -> Label | None:
@@ -132,7 +143,7 @@ def _label(record: Record) -> Label | None:
     given = _field(record, "_label", str | dict, {})
     if isinstance(given, str):
         return listed_label(given.split())[0]
-    keys = {key[7:]: value for key, value in record.items() if key.startswith("_label_")}
+    keys = {key[7:]: value for key, value in record.items() if key[:7] == "_label_"}
     found = {f"_label_{key.lower()}": value for key, value in (given | keys).items()}
     if found.get("_label_probability") is None and found.get("_label_cost") is None:
         return None
@@ -141,28 +152,32 @@ def _label(record: Record) -> Label | None:
     return Label(_field(found, "_label_action", int), cost, chance)
 
 
-def _add(gatherer: Gatherer, record: Record, line: int) -> bool | None:
-    """Add an example, and say whether it listed its actions, if it had a label."""
+def _action(one: Record) -> Action:
+    tag, slot = _field(one, "_tag", str | int), _field(one, "_slot_id", int)
+    return Candidate(tag, json.dumps(_features(one)), slot), _label(one)
+
+
+def _add(gatherer: Gatherer, record: Record, line: int, known: dict[str, Action]) -> bool | None:
+    """Add an example, and say whether it listed its actions, if it had a label.
+
+    Most logs offer the same actions again and again, so `known` keeps those that were read.
+    """
     nested = isinstance(record.get("c"), dict) and "_multi" in record["c"]
     body = record["c"] if nested else record
     dropped = _field(record, "pdrop", int | float, 0) if nested else 0
     if not 0 <= dropped < 1:
         raise Malformed(f"pdrop is {dropped}, but an event in the log must have had a chance.")
     actions, context = _items(body, "_multi", dict), _features(body)
-    candidates = [
-        Candidate(
-            _field(one, "_tag", str | int), json.dumps(_features(one)), _field(one, "_slot_id", int)
-        )
-        for one in actions
+    found = [
+        known.get(text := repr(one)) or known.setdefault(text, _action(one)) for one in actions
     ]
+    candidates = [candidate for candidate, _ in found]
     layout, label = SINGLE, _label(record)
     if "_slots" in body:
         layout = TOTAL if any(one.slot is not None for one in candidates) else RANKED
         slots = _slots(record, body, context, label, layout)
     elif actions:
-        own = [
-            found._replace(action=at) for at, one in enumerate(actions) if (found := _label(one))
-        ]
+        own = [paid._replace(action=at) for at, (_, paid) in enumerate(found) if paid]
         if label and (place := _field(record, "_labelIndex", int)) is not None:
             own.append(label._replace(action=place))
         if len(own) > 1 or (label and not own):
