@@ -8,7 +8,9 @@ from bandwright.core.errors import suggestion
 from bandwright.files.labelled import LabelledFile
 from bandwright.files.source import Source, shown
 
-FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "svmlight", "vw")
+TABLES = "csv", "tsv", "parquet", "jsonl", "xlsx"
+FORMATS = (*TABLES, "svmlight", "vw")
+ROW_NUMBERS = "Unnamed: 0", "__index_level_0__"  # as pandas names its index
 
 _EXTENSIONS = {name: name for name in FORMATS} | {
     "tab": "tsv",
@@ -40,12 +42,8 @@ def open_labelled(
     the `decimal` mark ("." or ","), the `date_order` ("dmy" or "mdy") and a workbook's `sheet`.
     """
     source = Source(path)
-    check_choice(source, "--format", format and format.lower(), FORMATS)
-    check_choice(source, "--decimal", decimal, (".", ","))
-    check_choice(source, "--date-order", date_order, ("dmy", "mdy"))
-    format = format.lower() if format else detect_format(source)
-    if format != "xlsx":
-        refuse_options(source, format, sheet=sheet)
+    check_readings(source, decimal, date_order)
+    format = settled_format(source, format, FORMATS, sheet)
     if format in ("svmlight", "vw"):
         from bandwright.files.sparse.labelled import LabelledSparse
 
@@ -58,6 +56,17 @@ def open_labelled(
 
     cells = open_cells(source, format, expected=["label" if label is None else label], sheet=sheet)
     return LabelledTable(cells, label, ignore, text, decimal, date_order)
+
+
+def settled_format(
+    source: Source, given: str | None, choices: Sequence[str], sheet: str | None
+) -> str:
+    """The one of the choices that was given, or else whatever the file looks like."""
+    check_choice(source, "--format", given and given.lower(), choices)
+    format = given.lower() if given else detect_format(source)
+    if format != "xlsx":
+        refuse_options(source, format, sheet=sheet)
+    return format
 
 
 def detect_format(source: Source) -> str:
@@ -75,6 +84,11 @@ def detect_format(source: Source) -> str:
     if lines and _VW_LINE.match(lines[0]) and not header:
         return "vw"
     return "svmlight" if any(map(_SVMLIGHT_LINE.match, lines)) else "csv"
+
+
+def check_readings(source: Source, decimal: str | None, date_order: str | None) -> None:
+    check_choice(source, "--decimal", decimal, (".", ","))
+    check_choice(source, "--date-order", date_order, ("dmy", "mdy"))
 
 
 def check_choice(source: Source, option: str, given: str | None, choices: Sequence[str]) -> None:

@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 
 from bandwright.files.ahead import ahead
+from bandwright.files.formats import ROW_NUMBERS
 from bandwright.files.labelled import BYTES_PER_VALUE, Codes, LabelledFile
 from bandwright.files.labels import Tally
 from bandwright.files.source import shown
 from bandwright.files.tables.cells import Cells, names_any
 from bandwright.files.tables.survey import Survey
-
-_ROW_NUMBERS = ("Unnamed: 0", "__index_level_0__")  # as pandas names its index
 
 
 class LabelledTable(LabelledFile):
@@ -59,7 +58,7 @@ class LabelledTable(LabelledFile):
         if self._label in ignored:
             raise cells.error("--ignore names the label. Leave it out.", self._label)
         wanted = [key for key in cells.names if key != self._label and key not in ignored]
-        numbering = [key for key in wanted if cells.names[key] in _ROW_NUMBERS]
+        numbering = [key for key in wanted if cells.names[key] in ROW_NUMBERS]
         nameless = {*cells.unnamed, *numbering} - set(text)
         if not (columns := [key for key in wanted if key not in nameless]):
             raise cells.source.error(

@@ -2,8 +2,18 @@
 
 from collections.abc import Sequence
 
+from bandwright.files.formats import TABLES, settled_format
 from bandwright.files.source import Source
 from bandwright.files.tables.cells import Cells
+
+
+def open_table(
+    source: Source, format: str | None, *, expected: Sequence[str] = (), sheet: str | None = None
+) -> Cells:
+    """`open_cells`, for a format as a user gave it, or for none."""
+    if (format := settled_format(source, format, TABLES, sheet)) not in TABLES:
+        raise source.error(f"this looks like {format} text. Give a table, or check --format.")
+    return open_cells(source, format, expected=expected, sheet=sheet)
 
 
 def open_cells(
