@@ -11,7 +11,7 @@ from serving import caught_up, eventually, model_of
 from support import state_of, teach
 
 import bandwright as bw
-from bandwright.service import ServiceError, replay
+from bandwright.service import ServiceError, export, replay
 from bandwright.service.actor import Actor, Question
 from bandwright.service.learner import Learner
 from bandwright.service.models import starting
@@ -85,6 +85,17 @@ def test_ids_come_back_as_given(server, client):
         assert server.call("POST", "/v1/decide", body)[1]["action"] == action
     assert client.decide({}, {7: {"price": 1}}).action == 7
     assert "twice" in refusal(client.decide, {}, [7, "7"])[1]
+
+
+def test_a_swap_takes_actions_in_any_iterable(client):
+    client.swap("linear", range(7, 8))
+    assert client.decide().action == 7
+
+
+def test_an_export_never_replaces_its_store(server, client):
+    with pytest.raises(bw.InputError, match="is the store"):
+        export(server.store, server.store, client.policy)
+    assert replay(server.store, client.policy).rounds == 0
 
 
 def test_slates_are_learned_and_exported_by_slot(server, client):

@@ -6,6 +6,7 @@ from typing import Any
 
 from bandwright.core.errors import InputError
 from bandwright.policy.notation import assemble
+from bandwright.service import admin
 from bandwright.service.actor import Question, Slot
 from bandwright.service.messages import (
     Activate,
@@ -97,32 +98,35 @@ async def upload(call: Call, body: bytes) -> PolicyStatus:
 async def _swap(call: Call, make: Callable[[], Wanted], actions: Any) -> PolicyStatus:
     if not re.fullmatch(POLICY_NAME, call.policy):
         raise InputError("A policy's name is up to 64 ASCII letters, digits, _ and -.")
-    return await policy_status(await call.service.swap(call.policy, make, actions))
+    return await policy_status(await admin.swap(call.service, call.policy, make, actions))
 
 
 @routes.add("GET", f"{POLICY}/model", access=Access.ADMIN, media=BINARY)
 async def download(call: Call) -> Raw:
     """The model as it stands, without the service's floor, as a file for `bw.load`."""
-    file, reached = await call.service.model_file(call.service.host(call.policy))
+    file, reached = await admin.model_file(call.service.host(call.policy))
     return Raw(file, [(b"bandwright-learned", b"%d" % reached)])
 
 
 @routes.add("POST", f"{POLICY}/rollback", access=Access.ADMIN)
 async def roll_back(call: Call, body: RollBack) -> PolicyStatus:
     """Serve an earlier version again, as it stood when it was replaced."""
-    await call.service.roll_back(host := call.service.host(call.policy), body.version)
+    host = call.service.host(call.policy)
+    await admin.roll_back(call.service, host, body.version)
     return await policy_status(host)
 
 
 @routes.add("POST", f"{POLICY}/retire", access=Access.ADMIN)
 async def retire(call: Call, body: Retire) -> PolicyStatus:
     """Forget actions that have gone, and free their ids' places."""
-    await call.service.retire(host := call.service.host(call.policy), list(map(str, body.actions)))
+    host = call.service.host(call.policy)
+    await admin.retire(call.service, host, list(map(str, body.actions)))
     return await policy_status(host)
 
 
 @routes.add("PATCH", f"{POLICY}/settings", access=Access.ADMIN)
 async def configure(call: Call, body: Changes) -> PolicyStatus:
     """Change the named settings, for all replicas and across restarts."""
-    await call.service.configure(host := call.service.host(call.policy), given(body))
+    host = call.service.host(call.policy)
+    await admin.configure(call.service, host, given(body))
     return await policy_status(host)

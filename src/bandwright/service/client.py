@@ -10,15 +10,18 @@ import uuid
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from bandwright.core.atomic import write_atomically
 from bandwright.core.errors import BandwrightError, InputError
 from bandwright.features.records import as_record
 from bandwright.features.values import snapshot
+from bandwright.store.address import DEFAULT_POLICY
+
+if TYPE_CHECKING:
+    from bandwright.store.records import Fate
 
 Actions = Iterable[Hashable] | Mapping[Any, Any]
-Fate = Literal["joined", "repeated", "extra", "late", "unknown"]
 ADMIN_SECONDS = 600.0  # a swap may have to compile
 
 
@@ -53,7 +56,7 @@ class Client:
         url: str = "http://127.0.0.1:8000",
         *,
         key: str | None = None,
-        policy: str = "default",
+        policy: str = DEFAULT_POLICY,
         timeout: float = 10.0,
         patience: float = 10.0,
     ) -> None:
@@ -95,7 +98,7 @@ class Client:
         self, context: Any, k: int | None, actions: Any, values: Any, event_id: Any, deferred: bool
     ) -> list[Served]:
         event_id = event_id or f"{time.time_ns() // 1000:014x}{uuid.uuid4().hex[-18:]}"
-        actions = actions if actions is None or isinstance(actions, Mapping | str) else [*actions]
+        actions = _listed(actions)
         asked = {"context": as_record(context), "actions": actions, "k": k, "values": values}
         reply = self._send("decide", **asked, event_id=event_id, deferred=deferred)
         own = {str(one): one for one in actions or ()}
@@ -117,7 +120,7 @@ class Client:
         *,
         slot: int | None = None,
         reward_id: str | None = None,
-    ) -> Fate:
+    ) -> "Fate":
         """Report a reward for a decision or an event id. A slate's id alone shares it equally."""
         if isinstance(decision, Served):
             slot, decision = decision.slot if slot is None else slot, decision.event_id
@@ -125,7 +128,7 @@ class Client:
         fate: Fate = self._send("reward", event_id=decision, **given)["fate"]
         return fate
 
-    def activate(self, decision: Served | str) -> Fate:
+    def activate(self, decision: Served | str) -> "Fate":
         """Say that a deferred decision was acted on."""
         event_id = decision.event_id if isinstance(decision, Served) else decision
         fate: Fate = self._send("activate", event_id=event_id)["fate"]
@@ -141,7 +144,7 @@ class Client:
 
     def swap(self, policy: str, actions: Actions | None = None) -> dict[str, Any]:
         """Serve a fresh recipe or assembly."""
-        return self._admin("PUT", "", {"policy": policy, "actions": actions})
+        return self._admin("PUT", "", {"policy": policy, "actions": _listed(actions)})
 
     def upload(self, path: str | os.PathLike[str]) -> dict[str, Any]:
         """Serve a saved policy."""
@@ -214,6 +217,10 @@ class Client:
         secure = self._url.scheme == "https"
         kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         return kind(self._url.netloc.rpartition("@")[2], timeout=timeout)
+
+
+def _listed(actions: Any) -> Any:
+    return actions if actions is None or isinstance(actions, Mapping | str) else [*actions]
 
 
 def _as_json(body: Any) -> bytes:

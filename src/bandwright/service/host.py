@@ -9,11 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from bandwright.core.errors import InputError
 from bandwright.service.actor import Actor, Question
 from bandwright.service.journal import Journal
 from bandwright.service.learner import Learner, latest
-from bandwright.service.models import packed
+from bandwright.service.models import check_reward, packed
 from bandwright.service.refusals import Limits, Refusal, unavailable
 from bandwright.service.summary import Summary, read_summary
 from bandwright.store import policies, upkeep
@@ -126,10 +125,9 @@ class Host:
 
     async def signal(self, signals: list[Signal]) -> list[Fate]:
         """Store rewards or an activation, and return what became of each."""
-        player = self.actor.player
-        for _, value, *_ in signals:
-            if value is not None and not player.low <= value <= player.high:
-                raise InputError(f"The reward is {value:g}, but {player.range_in_words()}")
+        for signal in signals:
+            if signal.value is not None:
+                check_reward(self.actor.player, signal.value)
         return [await fate for fate in self.journal.add_signals(self.id, signals)]
 
     async def read(self, work: Callable[[Database], T]) -> T:

@@ -13,6 +13,7 @@ from bandwright.explorers.base import Explorer
 from bandwright.explorers.floor import Floor, FloorState
 from bandwright.features.values import snapshot
 from bandwright.policy.engine import Engine
+from bandwright.policy.player import Player
 from bandwright.policy.policy import Policy, load
 from bandwright.policy.storage import save_player
 from bandwright.store.policies import Start, as_json
@@ -48,6 +49,15 @@ def starting(policy: Policy, origin: str, actions: Collection[Any] | None) -> St
     floored = _with_explorer(policy, Floor(policy.explorer, floor), state)
     floored._player.engine.compile()
     return Start(origin, assembly, as_json(offered), packed(floored))
+
+
+def check_default(policy: Policy, reward: float) -> None:
+    check_reward(policy._player, reward, "default reward")
+
+
+def check_reward(player: Player, reward: float, what: str = "reward") -> None:
+    if not player.low <= reward <= player.high:
+        raise InputError(f"The {what} is {reward:g}, but {player.range_in_words()}")
 
 
 def origin_of(source: str | bytes, actions: Collection[Any]) -> str:

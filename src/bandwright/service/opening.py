@@ -6,9 +6,8 @@ from typing import Any
 from bandwright.core.errors import InputError
 from bandwright.policy.policy import Policy
 from bandwright.service import models
-from bandwright.service.core import check_default
 from bandwright.service.learner import latest
-from bandwright.service.models import Wanted
+from bandwright.service.models import Wanted, check_default
 from bandwright.service.refusals import MOST_POLICIES
 from bandwright.store import policies
 from bandwright.store.address import DEFAULT_POLICY

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from bandwright.core.errors import InputError, listing
+from bandwright.service import admin
 from bandwright.service.actor import Question, Slot, distribution
 from bandwright.service.host import Host
 from bandwright.service.messages import ActionId, Changes, Id, given
@@ -200,7 +201,8 @@ async def reconfigure(call: Call, body: ServiceConfiguration) -> CurrentConfigur
             "rewardWaitTime must be above 0 and at most 366 days, and logRetentionDays must be -1 "
             "or from 1 to 100,000."
         ) from None
-    await call.service.configure(host := call.service.host(call.policy), given(changes))
+    host = call.service.host(call.policy)
+    await admin.configure(call.service, host, given(changes))
     return _configuration(host)
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bandwright.core.atomic import writing_atomically
+from bandwright.core.errors import InputError
 from bandwright.store.database import Database, Row
 from bandwright.store.outcomes import PAGE, Outcome, pages
 from bandwright.store.policies import as_json, heads, named, oldest, settings_of
@@ -64,6 +65,8 @@ def export(
 ) -> Exported:
     """Write a row for each decision or slot, or with `rewards` for each reward that was sent."""
     with reading(store) as db:
+        if db.local and os.path.exists(output) and os.path.samefile(store, output):
+            raise InputError(f"The output is the store {db.name} itself. Choose another path.")
         head = named(db, policy)
         rows = _reward_rows(db, head) if rewards else _decision_rows(db, head)
         count = _write(Path(output), REWARDS if rewards else DECISIONS, rows)
