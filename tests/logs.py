@@ -44,6 +44,20 @@ def small_log(*rows, **options):
     return bw.read_log(frame, **options)
 
 
+def in_files(folder, frame, files, suffix="parquet"):
+    """A folder that holds the rows, in order, in so many files."""
+    folder.mkdir()
+    for at, part in enumerate(frame.iter_slices(-(-len(frame) // files))):
+        getattr(part, f"write_{suffix}")(folder / f"{at:02}.{suffix}")
+    return folder
+
+
+def figures(result):
+    """Every number of an evaluation."""
+    estimates = [np.hstack(one) for one in result.estimates.values()]
+    return np.hstack([*estimates, result.effective_rows, result.mean_weight, result.rows])
+
+
 def written(folder, text, name="log.csv"):
     path = folder / name
     path.write_bytes(text if isinstance(text, bytes) else text.encode())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from bandwright.core.errors import (
     AssemblyError,
     BandwrightError,
+    ClusterError,
     ContractError,
     InputError,
     PolicyFileError,
@@ -84,6 +85,7 @@ __all__ = [
     "BayesianLogistic",
     "BayesianRidge",
     "Bound",
+    "ClusterError",
     "Comparison",
     "ContractError",
     "Decision",

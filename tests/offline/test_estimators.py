@@ -6,7 +6,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
-from logs import CONTEXT, best, offer_log, offers, small_log, written
+from logs import BEST, CONTEXT, best, offer_log, offers, small_log, written
 from scipy import stats
 from sklearn.ensemble import RandomForestRegressor
 
@@ -66,9 +66,30 @@ def test_contexts_in_which_an_action_was_never_logged_get_bounds(estimator):
 
 
 def test_wrong_probabilities_earn_no_verdict():
-    result = bw.evaluate(offer_log(probability=0.1), best, estimator="ips")
+    log = bw.read_log(offers().with_columns(probability=0.1), context=["device"])
+    result = bw.evaluate(log, best, estimator="ips")
     assert result.verdict == "cannot tell"
     assert "the probabilities are wrong" in result.sentence
+
+
+@pytest.mark.parametrize(
+    ("given", "chances", "message"),
+    [
+        (0.1, None, r"chance of 0.1, but it was taken in 3\d.\d% .* suggests 1/3.$"),
+        (0.5, None, r"chance of 0.5, but it was taken in 3\d.\d% .* suggests 1/3. If it was not"),
+        (1 / 3, dict.fromkeys(BEST, (0.6, 0.2, 0.2)), "gives 'app' a chance of 0.333.* a=0.8"),
+        ({"app": 0.2, "mail": 0.6, "none": 0.2}, None, "a chance of 0.2, but"),
+    ],
+)
+def test_a_stated_probability_that_the_counts_rule_out_is_refused(given, chances, message):
+    with pytest.raises(bw.InputError, match=message):
+        offer_log(chances=chances, probability=given)
+
+
+def test_a_stated_probability_may_be_rounded_or_hold_among_the_actions_of_each_context():
+    assert len(offer_log(20_000, probability=0.33)) == 20_000
+    two_each = {"phone": [0.5, 0.5, 0], "desk": [0, 0.5, 0.5]}
+    assert len(offer_log(chances=two_each, probability=0.5)) == 2000
 
 
 def test_the_estimates_equal_their_formulas():

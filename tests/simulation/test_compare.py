@@ -1,5 +1,8 @@
+import contextlib
 import signal
 import threading
+import time
+from concurrent.futures import CancelledError
 
 import numpy as np
 import polars as pl
@@ -7,6 +10,7 @@ import pytest
 import scipy.stats
 
 import bandwright as bw
+from bandwright import parallel
 from bandwright.simulation.compare import BASELINE, checked_shuffles
 from bandwright.simulation.trials import Schedule
 
@@ -131,20 +135,23 @@ def test_ctrl_c_stops_the_threads_before_their_work_is_done(monkeypatch, request
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
 
-    def held(trial, table, truth, before, stop):
+    def held(trial, **piece):
         trials.append(trial)
         if trial is trials[0]:
             waiting.wait(30)  # a pool does not join a thread whose start was interrupted
             signal.raise_signal(signal.SIGINT)
-        stop.wait(30)
-        play(trial, table, truth, before, stop)
+        with contextlib.suppress(CancelledError):
+            for _ in range(3000):
+                parallel.checkpoint()
+                time.sleep(0.01)
+        play(trial, **piece)
 
     monkeypatch.setattr(Trial, "play", held)
     data = np.ones((50_000, 1)), ["a"] * 50_000
     with pytest.raises(KeyboardInterrupt):
         bw.compare({"p": linear()}, *data, baseline=False, progress=lambda *_: waiting.set())
     assert 0 < max(trial.played for trial in trials) < 5000
-    assert not [thread for thread in threading.enumerate() if "bandwright-play" in thread.name]
+    assert not [thread for thread in threading.enumerate() if "bandwright-work" in thread.name]
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from typer import Option
 
 from bandwright.cli import policies, terminal
 from bandwright.cli.logs import LogOptions, reads_a_log, show
-from bandwright.cli.options import Json, Seed, option
+from bandwright.cli.options import Cluster, Json, Seed, option
 from bandwright.cli.outputs import check_output
+from bandwright.cluster import connected
 from bandwright.core.errors import InputError, listing
 from bandwright.offline import evaluation
 from bandwright.offline.log import Log
@@ -51,6 +52,7 @@ def evaluate(
     ] = False,
     seconds: Annotated[float, option("N", "For trying reward models. Default: 60.")] = 60.0,
     seed: Seed = 0,
+    cluster: Cluster = None,
     json: Json = False,
     report: Annotated[str | None, option("PATH", "Write the result to an HTML file.")] = None,
 ) -> None:
@@ -59,26 +61,28 @@ def evaluate(
     saved = {text: policies.resolve(text) for text in texts.values() if os.path.isfile(text)}
     if report is not None:
         check_output("--report", report, [*reading.inputs, *saved])
-    log = reading.read(list(saved.values()))
-    replays = (estimator or "").lower() == "replay"
-    meant = [
-        saved.get(text) or _meant(name, text, log, seed, replays and name == "--policy")
-        for name, text in texts.items()
-    ]
-    result = evaluation.evaluate(
-        log,
-        meant[0],
-        baseline=meant[1] if len(meant) > 1 else None,
-        estimator=estimator,
-        model=model,
-        level=level,
-        reward_range=reward_range,
-        anytime=anytime,
-        learning_logger=learning_logger,
-        allow_training_rows=allow_training_rows,
-        seconds=seconds,
-        seed=seed,
-    )
+    with connected(cluster) as client:
+        log = reading.read(list(saved.values()), client)
+        replays = (estimator or "").lower() == "replay"
+        meant = [
+            saved.get(text) or _meant(name, text, log, seed, replays and name == "--policy")
+            for name, text in texts.items()
+        ]
+        result = evaluation.evaluate(
+            log,
+            meant[0],
+            baseline=meant[1] if len(meant) > 1 else None,
+            estimator=estimator,
+            model=model,
+            level=level,
+            reward_range=reward_range,
+            anytime=anytime,
+            learning_logger=learning_logger,
+            allow_training_rows=allow_training_rows,
+            seconds=seconds,
+            seed=seed,
+            client=client,
+        )
     try:
         for note in result.notes:
             terminal.remark(f"Note: {note}")

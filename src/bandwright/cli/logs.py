@@ -78,17 +78,17 @@ class LogOptions:
     def inputs(self) -> list[str]:
         return [*files_of(self.log), *filter(None, [self.action_features])]
 
-    def read(self, policies: list[Policy]) -> Log:
+    def read(self, policies: list[Policy], client: Any) -> Log:
         """Unless they are named, the context and any range of actions are those of the policies."""
         options = {name: value for name, value in vars(self).items() if value is not None}
         options["context"] = policies or None
         if self.context is not None:
-            names = (name.strip() for given in self.context for name in _split(given))
+            names = (name.strip() for given in self.context for name in split_list(given))
             options["context"] = list(filter(None, names))
         options["probability"] = self.probability and _probability(self.probability)
         interval = next((policy._player.interval for policy in policies), None)
         options["actions"] = _actions(self.actions) if self.actions else interval
-        return read_log(options.pop("log"), **options)
+        return read_log(options.pop("log"), client=client, **options)
 
 
 def reads_a_log(command: Callable[..., None]) -> Callable[..., None]:
@@ -106,7 +106,7 @@ def reads_a_log(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _split(text: str) -> list[str]:
+def split_list(text: str) -> list[str]:
     """Split at commas, but not inside double quotes."""
     import csv
 
@@ -121,7 +121,7 @@ def _number(text: str) -> float | None:
 def _probability(text: str) -> Any:
     if (number := _number(text)) is not None:
         return number
-    pairs = [part.rpartition("=") for part in _split(text)]
+    pairs = [part.rpartition("=") for part in split_list(text)]
     chances = {action.strip(): _number(chance) for action, _, chance in pairs}
     return chances if all(chances) and None not in chances.values() else text
 
@@ -134,7 +134,7 @@ def _actions(text: str) -> Any:
 
 def listed_actions(text: str) -> list[Any]:
     """Ids with commas between. They are numbers if all of them are whole numbers."""
-    names = [name.strip() for name in _split(text)]
+    names = [name.strip() for name in split_list(text)]
     if not all(names):
         raise InputError(f"--actions {text!r} has an empty id.")
     return (

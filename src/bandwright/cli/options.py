@@ -11,6 +11,10 @@ def option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, option("N", "Settles every random choice. Default: 0.")]
+Cluster = Annotated[
+    str | None,
+    option("ADDRESS", "A Dask scheduler whose workers do the work; or local, to start one here."),
+]
 Store = Annotated[
     str,
     option(

@@ -1,5 +1,6 @@
 """`bandwright simulate`."""
 
+import functools
 import math
 import os
 from collections import Counter
@@ -8,8 +9,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bandwright.cli import policies, terminal
-from bandwright.cli.options import DateOrder, Decimal, Json, Seed, Sheet, Text, option
+from bandwright.cli.options import Cluster, DateOrder, Decimal, Json, Seed, Sheet, Text, option
 from bandwright.cli.outputs import check_output
+from bandwright.cluster import connected, run
 from bandwright.core.errors import InputError, listing
 from bandwright.files import FORMATS, LabelledFile, open_labelled
 from bandwright.policy.policy import Policy, checked_seed
@@ -56,6 +58,7 @@ def simulate(
     memory: Annotated[
         int, option("MB", f"Stream rows that take more. Default: {DEFAULT_MEMORY}.", min=0)
     ] = DEFAULT_MEMORY,
+    cluster: Cluster = None,
     json: Json = False,
     report: Annotated[str | None, option("PATH", "Write learning curves to an HTML file.")] = None,
     ignore: Annotated[list[str] | None, option("COLUMN", "Leave it out. Repeatable.")] = None,
@@ -72,8 +75,8 @@ def simulate(
         check_output("--report", report, [data, *filter(policies.is_saved, entrants)])
     reading = {"label": label, "ignore": ignore, "text": text, "format": format}
     reading |= {"decimal": decimal, "date_order": date_order, "sheet": sheet}
-    with terminal.progress_bar() as progress:
-        file = _opened(data, rounds, seed, reading)
+    with terminal.progress_bar() as progress, connected(cluster) as client:
+        file = _opened(data, rounds, seed, reading, client)
         for entrant in entrants.values():
             policies.offer(entrant, file.labels)
         result = compare_file(
@@ -86,6 +89,7 @@ def simulate(
             in_order=in_order,
             memory=math.inf if data in datasets.NAMES else memory,
             progress=progress,
+            client=client,
         )
     result.notes += _head_starts(entrants)
     try:
@@ -102,10 +106,13 @@ def _resolved(texts: list[str]) -> dict[str, Policy]:
     return {text: policies.resolve(text) for text in texts}
 
 
-def _opened(data: str, rounds: int | None, seed: int, reading: dict[str, Any]) -> LabelledFile:
+def _opened(
+    data: str, rounds: int | None, seed: int, reading: dict[str, Any], client: Any
+) -> LabelledFile:
     given = {name: value for name, value in reading.items() if value is not None}
     if data not in datasets.NAMES:
-        return open_labelled(data, **given)
+        path = data if client is None else os.path.abspath(data)
+        return run(client, functools.partial(open_labelled, path, **given))
     if given:
         option = "--" + next(iter(given)).replace("_", "-")
         raise InputError(

@@ -8,8 +8,9 @@ from typer import Option
 
 from bandwright.cli import policies, terminal
 from bandwright.cli.logs import LogOptions, reads_a_log, show
-from bandwright.cli.options import Json, Seed, option
+from bandwright.cli.options import Cluster, Json, Seed, option
 from bandwright.cli.outputs import check_output
+from bandwright.cluster import connected
 from bandwright.core.errors import InputError
 from bandwright.offline import training
 from bandwright.report import write_report
@@ -32,6 +33,7 @@ def train(
     refit: Annotated[bool, Option(help="Afterwards learn the held-out rows too.")] = True,
     seconds: Annotated[float, option("N", "For trying reward models. Default: 120.")] = 120.0,
     seed: Seed = 0,
+    cluster: Cluster = None,
     json: Json = False,
     report: Annotated[
         str | None, option("PATH", "Write the held-out result to an HTML file.")
@@ -46,10 +48,18 @@ def train(
             raise InputError("--report and --output are the same file. Choose another path.")
         if not holdout:
             raise InputError("--report shows the held-out rows, so --holdout cannot be 0.")
-    log = reading.read([start] if start and start.updates else [])
-    trained = training.train(
-        log, start, model=model, holdout=holdout, refit=refit, seconds=seconds, seed=seed
-    )
+    with connected(cluster) as client:
+        log = reading.read([start] if start and start.updates else [], client)
+        trained = training.train(
+            log,
+            start,
+            model=model,
+            holdout=holdout,
+            refit=refit,
+            seconds=seconds,
+            seed=seed,
+            client=client,
+        )
     trained.save(output)
     result = trained.evaluation
     notes = [*trained.notes, *(result.notes if result else ())]

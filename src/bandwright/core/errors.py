@@ -24,6 +24,10 @@ class StoreError(BandwrightError):
     """The decision service's store cannot be opened, read or written."""
 
 
+class ClusterError(BandwrightError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
 class ContractError(BandwrightError, AssertionError):
     """A part breaks a rule that every part must obey."""
 

@@ -125,6 +125,11 @@ class AnytimeValue:
         self._sums += terms.sum(axis=1)
         self._squares += np.square(terms).sum(axis=1)
 
+    def absorb(self, other: "AnytimeValue") -> None:
+        self._rounds += other._rounds
+        self._sums += other._sums
+        self._squares += other._squares
+
     @property
     def interval(self) -> tuple[float, float]:
         (low, high), margins = self._range, [margin(one, self._chance) for one in self._squares]

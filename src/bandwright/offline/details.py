@@ -1,6 +1,6 @@
 """What lies behind a verdict, from a sample of the log: weights, actions' shares and segments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from bandwright.core.arrays import Floats
 from bandwright.features.values import Key, feature_name
 from bandwright.files.logs.events import SLATES, Events
+from bandwright.offline.log import Log
 from bandwright.offline.result import Range, shown_number
 from bandwright.offline.study import Study
 from bandwright.offline.tables import by_field, quantile_bins, table_of
@@ -46,9 +47,14 @@ class Details:
     segments: list[Segment]
 
 
-def details_of(study: Study, estimator: str, seed: int) -> Details:
+def sample_rows(log: Log) -> int:
+    return log.rows_for(MOST_ROWS, MOST_CELLS)
+
+
+def details_of(study: Study, estimator: str, seed: int, sample: Sequence[Events] = ()) -> Details:
+    """The sample is drawn, unless it is given."""
     log = study.log
-    events = log.sample(log.rows_for(MOST_ROWS, MOST_CELLS), seed)
+    events = log.joined(sample) if sample else log.sample(sample_rows(log), seed)
     policies, predictions = study.weigh(events), study.predictions(events)
     segments = []
     for name, inside in _segments(study, events):

@@ -1,29 +1,30 @@
 """`evaluate`."""
 
+import contextlib
 import functools
 import math
 import numbers
 from typing import Any
 
+from bandwright import parallel
 from bandwright.core.errors import InputError, suggestion
 from bandwright.files.logs.events import SLATES
-from bandwright.offline.anytime import AnytimeLift, AnytimeValue, check_level, checked_range
-from bandwright.offline.details import details_of
+from bandwright.offline.anytime import check_level, checked_range
+from bandwright.offline.details import details_of, sample_rows
 from bandwright.offline.estimators import ESTIMATORS, MODELLED, PLAIN, Estimator, Scales
 from bandwright.offline.log import Log
 from bandwright.offline.overlap import Overlap
-from bandwright.offline.reading import as_log
+from bandwright.offline.reading import as_log, on_cluster
 from bandwright.offline.replay import Replayed
 from bandwright.offline.result import BETTER, CANNOT_TELL, WORSE, Estimate, Evaluation
+from bandwright.offline.scoring import Score, overlaps_of, scored
 from bandwright.offline.study import Study
-from bandwright.offline.targets import Learned, as_target
-from bandwright.offline.terms import Sums
+from bandwright.offline.targets import as_target
 from bandwright.policy.policy import checked_seed
 
 FEWEST_ROWS = 10  # effective ones, for any verdict
 POWER = 1.43  # an interval must shrink this much beyond the lift, to exclude 0 four times in five
 MOST_ROWS = 1e15
-PIECE_ROWS = 1 << 15  # so that a piece's arrays stay in the processor's cache
 OWN_ROWS = "The policy was trained on rows of this log, so this is no fair test"
 UNRECORDED = "outside train, which leaves no record. If this log has them, the result flatters it."
 
@@ -42,6 +43,7 @@ def evaluate(
     allow_training_rows: bool = False,
     seconds: float = 60.0,
     seed: int = 0,
+    client: Any = None,
 ) -> Evaluation:
     """Estimate what a policy would have earned on a log, and whether that beats a baseline.
 
@@ -49,7 +51,7 @@ def evaluate(
     the context that gives either, a list with an action for each row, or a frame with a column of
     probabilities for each action. The default baseline is whatever made the log. `estimator` is
     "dr" (the default), "shrinkage", "direct", "snips", "ips", or "replay" for a Policy that goes on
-    learning. docs/evaluate.md explains the rest.
+    learning. `client` is a Dask client or address. docs/evaluate.md explains the rest.
 
     >>> import polars as pl
     >>> frame = pl.DataFrame({"action": ["a", "b"] * 200, "reward": [1, 0, 1, 1] * 100})
@@ -57,6 +59,9 @@ def evaluate(
     >>> result.value, result.lift, result.verdict
     (1.0, 0.25, 'better')
     """
+    if client is not None:
+        given = {name: value for name, value in locals().items() if name != "client"}
+        return on_cluster(client, evaluate, **given)  # type: ignore[no-any-return]
     log, seed = as_log(log), checked_seed(seed)
     name = _checked_estimator(log, estimator, model, anytime)
     check_level(level)
@@ -65,31 +70,27 @@ def evaluate(
     if baseline is not None:
         targets.append(as_target(log, baseline, seed))
     study = Study(log, targets, _scales(log, reward_range, anytime), level)
-    overlaps = [Overlap(target.reader) for target in targets if isinstance(target, Learned)]
+    overlaps = overlaps_of(study)
     _refuse_own_rows(log, overlaps, allow_training_rows)
-    if name in MODELLED:
-        from bandwright.offline.rewards.crossed import reward_model
-
-        def weights(events: Any) -> list[Any]:
-            return [one.weights for one in study.weigh(events)]
-
-        study.model = reward_model(
-            log, model, weights, len(targets), seed, seconds, learning_logger
-        )
     study.shrinks = name == "shrinkage"
-    watch = _Watch(study) if anytime else None
-    sums: Sums | None = None
-    for events in log.pieces(most=PIECE_ROWS):
-        policies = study.weigh(events)
-        piece = study.sums(events, policies)
-        sums = piece if sums is None else sums + piece
-        for overlap in overlaps:
-            overlap.add(events)
-        if watch:
-            watch.add(events.rewards, [one.weights for one in policies])
-    assert sums
+    sample = sample_rows(log) if parallel.workers().remote else 0
+    with contextlib.ExitStack() as stack:
+        if name in MODELLED:
+            from bandwright.offline.rewards.crossed import reward_model
+            from bandwright.offline.rewards.ensemble import one_thread
+
+            def weights(events: Any) -> list[Any]:
+                return [one.weights for one in study.weigh(events)]
+
+            study.model = reward_model(
+                log, model, weights, len(targets), seed, seconds, learning_logger
+            )
+            stack.enter_context(one_thread())  # so that no thread is the one to lift the limit
+        score = scored(study, anytime=anytime, sample=sample, seed=seed)
+    for overlap, evidence in zip(overlaps, score.evidence, strict=True):
+        overlap.evidence = evidence
     _refuse_own_rows(log, overlaps, allow_training_rows)
-    return _concluded(study, study.estimator(sums), name, watch, overlaps, seed)
+    return _concluded(study, score, name, overlaps, seed)
 
 
 def check_seconds(seconds: Any) -> None:
@@ -137,25 +138,11 @@ def _refuse_own_rows(log: Log, overlaps: list[Overlap], allowed: bool) -> None:
         )
 
 
-class _Watch:
-    def __init__(self, study: Study) -> None:
-        self.value = AnytimeValue(study.scales.rewards, study.level)
-        self.lift = AnytimeLift(study.scales.rewards, study.level)
-
-    def add(self, rewards: Any, weights: list[Any]) -> None:
-        self.value.add(rewards, weights[0])
-        self.lift.add(rewards, *weights)
-
-
 def _concluded(
-    study: Study,
-    found: Estimator,
-    name: str,
-    watch: _Watch | None,
-    overlaps: list[Overlap],
-    seed: int,
+    study: Study, score: Score, name: str, overlaps: list[Overlap], seed: int
 ) -> Evaluation:
     log, basis = study.log, "snips" if name == "replay" else name
+    found, watch = study.estimator(score.sums), score.watch
     others = (
         () if watch or name == "replay" else ("dr", "direct", *PLAIN) if found.modelled else PLAIN
     )
@@ -180,6 +167,7 @@ def _concluded(
             _more_rows(study, found, lift, low, high, least),
         )
     ends = sorted(log.sign * end + 0.0 for end in study.scales.rewards)
+    details = details_of(study, basis, seed, score.sample) if score.sample else None
     return Evaluation(
         verdict=verdict,
         estimator=name,
@@ -198,9 +186,9 @@ def _concluded(
         anytime=bool(watch),
         costs=log.costs,
         probabilities=log.probabilities,
-        notes=_notes(study, found, name, overlaps),
+        notes=_notes(study, score, found, name, overlaps),
         reward_model=dict(study.model.members) if study.model else {},
-        _details=functools.partial(details_of, study, basis, seed),
+        _details=details or functools.partial(details_of, study, basis, seed),
     )
 
 
@@ -249,8 +237,10 @@ def _rounded(rows: float) -> int:
     return max(int(float(f"{rows:.2g}")), 1)
 
 
-def _notes(study: Study, found: Estimator, name: str, overlaps: list[Overlap]) -> list[str]:
-    notes = [*study.log.notes, *(note for target in study.targets for note in target.notes)]
+def _notes(
+    study: Study, score: Score, found: Estimator, name: str, overlaps: list[Overlap]
+) -> list[str]:
+    notes = [*study.log.notes, *score.notes]
     for policy, who in enumerate(("policy", "baseline")[: found.policies]):
         if (share := found.unsupported(policy)) >= 0.0005:
             notes.append(

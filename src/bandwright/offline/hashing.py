@@ -10,7 +10,7 @@ from bandwright.core.streams import mix
 
 Words = NDArray[np.uint64]
 
-SAMPLE, SPLIT, FOLD, ROLLOUT, THINNING, HOLDOUT = range(1, 7)  # purposes
+SAMPLE, SPLIT, FOLD, ROLLOUT, THINNING, HOLDOUT, OPENING = range(1, 8)  # purposes
 
 
 def mixed(numbers: NDArray[np.integer]) -> Words:

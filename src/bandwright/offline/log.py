@@ -2,12 +2,14 @@
 
 import copy
 import dataclasses
+import functools
 import numbers
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from bandwright import parallel
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError, listing
 from bandwright.core.offers import ABSENT, Offers, one_menu, padded_menus
@@ -22,6 +24,8 @@ from bandwright.policy.policy import checked_seed
 
 if TYPE_CHECKING:
     import polars as pl
+
+R = TypeVar("R")
 
 KEPT_BYTES = 192 << 20  # a smaller log is read only once
 PIECE_ROWS, PIECE_CELLS = 1 << 17, 1 << 21
@@ -43,20 +47,23 @@ class Log:
     ) -> None:
         self.name, self.layout, self.costs = file.name, file.layout, file.costs
         self.context, self.unused, self.probabilities = file.context, file.unused, LOGGED
-        self._file, self._steps = file, tuple[Callable[[Events], Events], ...]()
-        self._kept: list[Events] | None = None
+        self._files, self._steps = file.partitions(), tuple[Callable[[Events], Events], ...]()
+        self._file = file  # a temporary export lasts as long as this does
+        self._kept: dict[int, list[Events]] = {}  # by partition
         self.notes: list[str] = []
         self.interval = self._interval(actions) if file.continuous else None
         if isinstance(actions, Interval) and not file.continuous:
             raise InputError(
                 f"{self.name}: its actions are not continuous. Leave out the Interval."
             )
-        self.summary = self._summed(self._raw(contexts=not file.skims))
-        self.notes = [*file.notes, *self.notes]
+        skim = functools.partial(self._skimmed, not file.skims)
+        summaries, notes = zip(*parallel.spread(skim, range(len(self._files))), strict=True)
+        self._starts: tuple[Integers, ...] = ()  # before each step and after all: by partition
+        self._sum_up(summaries)
+        read = list(dict.fromkeys(note for some in (file.notes, *notes) for note in some))
+        self.notes = [*read, *self.notes]
         if not self.summary.rows:
-            raise InputError(
-                f"{self.name}: no decision has a label. {' '.join(file.notes)}".strip()
-            )
+            raise InputError(f"{self.name}: no decision has a label. {' '.join(read)}".strip())
         self._settle_actions(None if isinstance(actions, Interval) else actions, features)
 
     def __len__(self) -> int:
@@ -64,6 +71,20 @@ class Log:
 
     def __repr__(self) -> str:
         return f"Log({self.name!r}, decisions={len(self):,}, actions={len(self.actions):,})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process reads the files for itself."""
+        return vars(self) | ({"_kept": {}} if self._files else {})
+
+    def __copy__(self) -> "Log":
+        log = Log.__new__(Log)
+        vars(log).update(vars(self), notes=list(self.notes))
+        return log
+
+    @property
+    def partitions(self) -> int:
+        """How many stretches of it can be read at the same time."""
+        return int(np.count_nonzero(np.diff(self._starts[-1])))
 
     def split(self, share: float = 0.5, *, seed: int = 0) -> tuple["Log", "Log"]:
         """Two logs, drawn at random, of which the first has about this share of the decisions."""
@@ -139,69 +160,115 @@ class Log:
 
     def pieces(self, *, contexts: bool = True, most: int = PIECE_ROWS) -> Iterator[Events]:
         """The events in order, numbered, each with a menu. No piece is empty."""
-        seen = [0] * (len(self._steps) + 1)
-        for raw in self._raw(contexts=contexts or self.probabilities == ESTIMATED):
-            for events in self._cut(self._with_menus(raw), most):
-                for at, step in enumerate((*self._steps, None)):
-                    rows = np.arange(seen[at], seen[at] + len(events))
-                    seen[at], events = seen[at] + len(rows), dataclasses.replace(events, rows=rows)
-                    events = step(events) if step and len(events) else events
-                if len(events):
-                    yield events
+        return self._pieces(range(len(self._starts[0]) - 1), contexts, most)
+
+    def map(
+        self,
+        job: Callable[[Iterator[Events]], R],
+        *,
+        most: int = PIECE_ROWS,
+        shares: int | None = None,
+        threads: bool = True,
+    ) -> Iterator[R]:
+        """What a job makes of each partition's pieces, in order, with all the workers in use.
+
+        With `shares`, the partitions are dealt out to that many calls. No call gets nothing.
+        """
+        filled = np.flatnonzero(np.diff(self._starts[-1])).tolist()
+        dealt = [filled[at :: shares or len(filled)] for at in range(shares or len(filled))]
+        return parallel.spread(
+            lambda some: job(self._pieces(some, True, most)), dealt, threads=threads
+        )
 
     def sample(self, most: int, seed: int = 0) -> Events:
         """The whole log, or about `most` of its rows at random."""
-        pieces = self.pieces()
-        if most < len(self):
-            share = most / len(self)
-            pieces = (e.where(self.luck(e, hashing.SAMPLE, seed) < share) for e in pieces)
-        return joined_events(list(pieces))
+        found = self.map(functools.partial(self.sampled, most, seed))
+        return self.joined([events for some in found for events in some])
+
+    def sampled(self, most: int, seed: int, pieces: Iterable[Events]) -> list[Events]:
+        """The rows of these pieces that are in that sample."""
+        if most >= len(self):
+            return list(pieces)
+        return [e.where(self.luck(e, hashing.SAMPLE, seed) < most / len(self)) for e in pieces]
+
+    def joined(self, pieces: Sequence[Events]) -> Events:
+        """Some of its events as one piece. Those from another process get the log's own menu."""
+
+        def own(events: Events) -> Events:
+            if self.summary.listed or not np.array_equal(events.offers.menus, self._menu.menus):
+                return events
+            offers = self._menu._replace(of_row=events.offers.of_row)
+            return dataclasses.replace(events, offers=offers)
+
+        return joined_events(list(map(own, [one for one in pieces if len(one)] or pieces[:1])))
 
     def changed(self, step: Callable[[Events], Events], probabilities: str | None = None) -> "Log":
         """The log whose pieces are what `step` makes of these."""
         log = copy.copy(self)
-        log._steps, log.notes = (*self._steps, step), list(self.notes)
-        log.probabilities = probabilities or self.probabilities
-        return log._summed_again()
+        log._steps, log.probabilities = (*self._steps, step), probabilities or self.probabilities
+        return log._summed_again(self._starts, len(self._starts[0]) - 1)
 
     def holding(self, pieces: list[Events]) -> "Log":
         """A log of some of this one's events, which are already in memory."""
         log = copy.copy(self)
-        log._steps, log._kept, log.notes = (), pieces, []
-        return log._summed_again()
+        log._steps, log._files, log._kept, log.notes = (), (), {0: pieces}, []
+        return log._summed_again((), 1)
 
-    def _summed_again(self) -> "Log":
-        listed, self.summary = self.summary.listed, self._summed(self.pieces(contexts=False))
+    def _summed_again(self, starts: tuple[Integers, ...], partitions: int) -> "Log":
+        def summary(partition: int) -> Summary:
+            return self._summary(self._pieces([partition], False, PIECE_ROWS))
+
+        listed, self._starts = self.summary.listed, (*starts, np.zeros(partitions + 1, np.int64))
+        summaries, self._starts = list(parallel.spread(summary, range(partitions))), starts
+        self._sum_up(summaries)
         self.summary.listed = listed
         if not self.summary.rows:
             raise InputError(f"{self.name}: there are too few decisions to split.")
         return self
 
-    def _summed(self, pieces: Iterator[Events]) -> Summary:
-        summary = Summary()
-        for events in pieces:
-            summary.absorb(Summary.of(events, slates=self.layout in SLATES))
-        return summary
+    def _sum_up(self, summaries: Sequence[Summary]) -> None:
+        self._starts += (np.cumsum([0, *(summary.rows for summary in summaries)]),)
+        self.summary = Summary.of_all(summaries)
 
-    def _raw(self, *, contexts: bool) -> Iterator[Events]:
-        if self._kept is not None:
-            yield from self._kept
+    def _summary(self, pieces: Iterator[Events]) -> Summary:
+        return Summary.of_all(Summary.of(one, slates=self.layout in SLATES) for one in pieces)
+
+    def _skimmed(self, contexts: bool, partition: int) -> tuple[Summary, list[str]]:
+        return self._summary(self._raw(partition, contexts)), self._files[partition].notes
+
+    def _pieces(self, partitions: Iterable[int], contexts: bool, most: int) -> Iterator[Events]:
+        for partition in partitions:
+            seen = [int(starts[partition]) for starts in self._starts]
+            for raw in self._raw(partition, contexts):
+                for events in self._cut(self._with_menus(raw), most):
+                    parallel.checkpoint()
+                    for at, step in enumerate((*self._steps, None)):
+                        rows = np.arange(seen[at], seen[at] + len(events))
+                        seen[at] += len(rows)
+                        events = dataclasses.replace(events, rows=rows)
+                        events = step(events) if step and len(events) else events
+                    if len(events):
+                        yield events
+
+    def _raw(self, partition: int, contexts: bool) -> Iterator[Events]:
+        if partition in self._kept:
+            yield from self._kept[partition]
             return
-        kept: list[Events] = []
-        size = 0 if contexts else KEPT_BYTES + 1
-        for events in ahead(self._file.pieces(contexts=contexts)):
+        kept, room = list[Events](), KEPT_BYTES // len(self._files) if contexts else -1
+        pieces = self._files[partition].pieces(contexts=contexts)
+        for events in pieces if parallel.workers() is parallel.IN_TURN else ahead(pieces):
+            parallel.checkpoint()
             events = self._binned(events, self.interval) if self.interval else events
-            size += size_of(events.contexts) + 32 * len(events) + 512 * len(events.offers.ids)
-            kept = [*kept, events] if size <= KEPT_BYTES else []
+            room -= size_of(events.contexts) + 32 * len(events) + 512 * len(events.offers.ids)
+            kept = [*kept, events] if room >= 0 else []
             yield events
-        if size <= KEPT_BYTES:
-            self._kept = kept
+        if room >= 0:
+            self._kept[partition] = kept
 
     def _interval(self, given: Any) -> Interval:
         if isinstance(given, Interval):
             return given
-        points = (events.points for events in self._file.pieces(contexts=False))
-        ends = [end for one in points if one is not None for end in (one.min(), one.max())]
+        ends = [end for some in parallel.spread(_ends_of_points, self._files) for end in some]
         if given is not None or not ends or not min(ends) < max(ends):
             raise InputError(f"{self.name}: its actions are continuous. Give their Interval.")
         interval = Interval(min(ends), max(ends))
@@ -281,3 +348,8 @@ class Log:
             cuts = np.unique(opens[np.searchsorted(opens, cuts, "right") - 1])
         for first, last in zip(cuts, [*cuts[1:], len(events)], strict=True):
             yield events.take(slice(first, last))
+
+
+def _ends_of_points(file: LogFile) -> list[float]:
+    points = (events.points for events in file.pieces(contexts=False))
+    return [end for one in points if one is not None for end in (one.min(), one.max())]

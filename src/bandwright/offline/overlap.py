@@ -7,7 +7,6 @@ sketch keeps that pairing for a sample of contexts, and for a sample of runs of 
 
 import base64
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from bandwright.core.arrays import SMALLEST_VALUE, Floats, Integers, Slots
 from bandwright.core.errors import PolicyFileError
 from bandwright.core.jit import routine
+from bandwright.features.chunks import Chunker
 from bandwright.features.tables import Table
 from bandwright.files.logs.events import Events
 from bandwright.offline.hashing import Words, mixed, word_of
@@ -56,10 +56,10 @@ def _powers(count: int) -> tuple[Words, Words]:
     return up, down
 
 
-def _pairs(reader: PolicyReader, events: Events, table: Table, known: int) -> tuple[Words, Words]:
+def _pairs(chunker: Chunker, events: Events, table: Table, known: int) -> tuple[Words, Words]:
     """Each row's action under two keys: its context, and that with the rows just before it."""
     contexts, at = np.empty(len(events), np.uint64), 0
-    for rows, chunk in reader.player.chunker.chunks(table, np.arange(len(events))):
+    for rows, chunk in chunker.chunks(table, np.arange(len(events))):
         factors = (mixed(chunk.slot_of) | np.uint64(1)) * (chunk.slot_of < known)
         _hash_rows(*chunk[:4], factors, contexts[at : (at := at + len(rows))])
     words = np.array([word_of(action) for action in events.offers.ids], np.uint64) & _ACTION
@@ -76,30 +76,36 @@ def _pairs(reader: PolicyReader, events: Events, table: Table, known: int) -> tu
 class Sketcher:
     """Sees each piece of the training log. It keeps the pairs with the lowest keys."""
 
-    def __init__(self, reader: PolicyReader) -> None:
-        self._reader = reader
+    def __init__(self) -> None:
         self._kept: list[tuple[Words, Any]] = [
             (np.zeros(0, np.uint64), np.zeros(0)) for _ in range(2)
         ]
         self._limits = [np.uint64(2**64 - 1)] * 2
 
-    def add(self, events: Events, table: Table) -> None:
-        for at, new in enumerate(_pairs(self._reader, events, table, (1 << 32) - 1)):
-            new, counts = np.unique(new[new < self._limits[at]], return_counts=True)
-            pairs, places = np.unique(np.append(self._kept[at][0], new), return_inverse=True)
-            totals = np.bincount(places, np.append(self._kept[at][1], counts))
-            if len(pairs) > MOST_PAIRS:
-                self._limits[at] = pairs[MOST_PAIRS] & ~_ACTION
-            low = pairs < self._limits[at]
-            self._kept[at] = pairs[low], totals[low]
+    def add(self, chunker: Chunker, events: Events, table: Table) -> None:
+        for at, new in enumerate(_pairs(chunker, events, table, (1 << 32) - 1)):
+            self._keep(at, *np.unique(new[new < self._limits[at]], return_counts=True))
 
-    def finish(self) -> dict[str, Any]:
+    def absorb(self, other: "Sketcher") -> None:
+        """Take in a sketch of other rows, whose features had the same slots."""
+        for at, kept in enumerate(other._kept):
+            self._limits[at] = min(self._limits[at], other._limits[at])
+            self._keep(at, *kept)
+
+    def _keep(self, at: int, new: Words, counts: Any) -> None:
+        pairs, places = np.unique(np.append(self._kept[at][0], new), return_inverse=True)
+        totals = np.bincount(places, np.append(self._kept[at][1], counts))
+        if len(pairs) > MOST_PAIRS:
+            self._limits[at] = min(self._limits[at], pairs[MOST_PAIRS] & ~_ACTION)
+        low = pairs < self._limits[at]
+        self._kept[at] = pairs[low], totals[low]
+
+    def finish(self, log: Log, policy: Policy) -> dict[str, Any]:
         """The sketch, in values that JSON can hold."""
-        log, player = self._reader.log, self._reader.policy._player
         return {
             "version": VERSION,
             "rows": len(log),
-            "slots": player.encoder.vocabulary.size,
+            "slots": policy._player.encoder.vocabulary.size,
             "totals": _totals(log),
             "pairs": [_text(pairs.astype("<u8")) for pairs, _ in self._kept],
             "counts": [_text(counts.astype("<f4")) for _, counts in self._kept],
@@ -133,16 +139,19 @@ class Overlap:
             for other in (*totals, _learned(reader.policy))
         )
         self.unsketched = reader.policy.updates - sum(test.rows for test in self._tests)
+        self.evidence = np.zeros((len(self._tests), 2, 2))  # by sketch and key; it adds up
 
     def add(self, events: Events) -> None:
         table = self._reader.table(events) if self._tests else None
-        for test in self._tests:
+        for test, sums in zip(self._tests, self.evidence, strict=True):
             assert table is not None
-            test.add(_pairs(self._reader, events, table, test.slots), events.probabilities)
+            pairs = _pairs(self._reader.player.chunker, events, table, test.slots)
+            sums += test.sums(pairs, events.probabilities)
 
     @property
     def found(self) -> bool:
-        return self._same or any(test.found for test in self._tests)
+        totals, squares = self.evidence.T
+        return self._same or bool((totals > SURE * np.sqrt(squares) + 1e-6).any())
 
 
 def _learned(policy: Policy) -> dict[str, list[float]]:
@@ -169,19 +178,17 @@ class _Test:
         words = np.array([word_of(name) for name in self.totals], np.uint64) & _ACTION
         self._actions, places = np.unique(words, return_inverse=True)
         self._shares = np.bincount(places, [sums[0] / self.rows for sums in self.totals.values()])
-        self._sums = np.zeros((2, 2))
 
-    def add(self, found: tuple[Words, Words], probabilities: Floats) -> None:
-        for sums, new, (keys, pairs, shares) in zip(self._sums, found, self._tables, strict=True):
+    def sums(self, found: tuple[Words, Words], probabilities: Floats) -> Floats:
+        """Under each key, the sum of some rows' terms and of their squares."""
+        both = np.zeros((2, 2))
+        for sums, new, (keys, pairs, shares) in zip(both, found, self._tables, strict=True):
             near = np.flatnonzero(new & ~_ACTION <= keys.max(initial=0))
             met = near[_looked_up(keys, np.ones(len(keys)), new[near] & ~_ACTION) > 0]
             usual = _looked_up(self._actions, self._shares, new[met] & _ACTION)
             terms = (_looked_up(pairs, shares, new[met]) - usual) / probabilities[met]
             sums += terms.sum(), terms @ terms
-
-    @property
-    def found(self) -> bool:
-        return any(total > SURE * math.sqrt(squares) + 1e-6 for total, squares in self._sums)
+        return both
 
 
 def _looked_up(keys: Words, values: Any, wanted: Words) -> Floats:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -71,8 +72,13 @@ def with_estimates(log: Log) -> Log:
         mix = select(
             len(table), lambda w: -np.log(w @ table + 1e-9).mean(), np.random.default_rng(0), 1
         )
-        chances = np.concatenate([mix @ guesses(events) for events in log.pieces()])
-    chances = chances.clip(floor, 1.0)
+
+    def estimates(pieces: Iterable[Events]) -> Floats:
+        with one_thread():
+            return np.concatenate([mix @ guesses(events) for events in pieces]).clip(floor, 1.0)
+
+    with one_thread():  # the limit is the process's, so no thread may be the one to lift it
+        chances = np.concatenate(list(log.map(estimates)))
     found = log.changed(lambda e: dataclasses.replace(e, probabilities=chances[e.rows]), ESTIMATED)
     found.notes.append(
         f"The probabilities are estimated from the context, and are at least {floor:.2g}. That is "

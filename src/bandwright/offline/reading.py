@@ -1,19 +1,23 @@
 """`read_log`."""
 
+import functools
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from bandwright import cluster
 from bandwright.core.errors import InputError, listing, suggestion
 from bandwright.files.logs.events import POSITIONS, SINGLE
-from bandwright.files.logs.opening import open_log
+from bandwright.files.logs.opening import located, open_log
 from bandwright.offline.columns import known_fields
 from bandwright.offline.leaks import dependent_columns
 from bandwright.offline.log import Log
 from bandwright.offline.propensities import METHODS, with_estimates, with_shares
+from bandwright.offline.stated import check_stated
 from bandwright.policy.actions import Action, Interval
 from bandwright.policy.policy import Policy
+from bandwright.store.address import shown, store_in
 
 
 def read_log(
@@ -37,6 +41,7 @@ def read_log(
     decimal: str | None = None,
     date_order: str | None = None,
     sheet: str | None = None,
+    client: Any = None,
 ) -> Log:
     """Open a log of past decisions: a frame, a file, a folder, a pattern or a list of files.
 
@@ -44,7 +49,8 @@ def read_log(
     whose columns they are. One that depends on the action is refused unless it is in `insist`.
     `action`, `reward` (or `cost`) and `probability` default to columns of those names, and
     `probability` may be one number or a dict by action. Vowpal Wabbit's files and exported logs
-    need none of these. docs/logs.md explains the rest.
+    need none of these. With `client`, a Dask cluster's workers read the files. docs/logs.md
+    explains the rest.
 
     >>> import polars as pl
     >>> frame = pl.DataFrame({"age": [31, 58], "offer": ["coupon", "none"], "spend": [12.5, 0]})
@@ -62,8 +68,14 @@ def read_log(
     listed = context if isinstance(context, list | tuple) else [context]
     policies = [one for one in listed if isinstance(one, Policy)]
     insisted = _names("insist", insist)
-    file = open_log(
-        source,
+    if client is not None and (store := store_in(source)):
+        raise InputError(
+            f"{shown(store[0])} is a service's store. For a cluster, first write its log with "
+            "bandwright export, to where the workers can read it."
+        )
+    opener = functools.partial(
+        open_log,
+        located(source),
         format,
         **columns,
         context=None if context is None or policies else _names("context", context),
@@ -84,7 +96,17 @@ def read_log(
         from bandwright.files.logs.action_features import read_action_features
 
         action_features = read_action_features(action_features, action or "action", decimal)
-    log = Log(file, actions, action_features)
+    actions = list(actions) if isinstance(actions, Iterator) else actions
+
+    def read() -> Log:
+        log = Log(opener(), actions, action_features)
+        check_stated(log, probability)
+        return _checked(log, estimate_probabilities, insisted)
+
+    return cluster.run(client, read)
+
+
+def _checked(log: Log, estimate_probabilities: str | None, insisted: Sequence[str]) -> Log:
     if estimate_probabilities and (
         log.layout not in (SINGLE, POSITIONS) or log.summary.listed or log.interval
     ):
@@ -104,6 +126,13 @@ def read_log(
 def as_log(given: Any) -> Log:
     """A log, or one that can be read with no options."""
     return given if isinstance(given, Log) else read_log(given)
+
+
+def on_cluster(client: Any, verb: Callable[..., Any], log: Any, **options: Any) -> Any:
+    """Call `evaluate` or `train` on one of a cluster's workers."""
+    with cluster.connected(client) as connection:
+        log = log if isinstance(log, Log) else read_log(log, client=connection)
+        return cluster.run(connection, functools.partial(verb, log, **options))
 
 
 def _names(option: str, given: Any) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ class Replayed(Learned):
             *map(str, log.actions)
         }:
             raise InputError(f"Replay needs a policy with just the actions of {log.name}.")
-        self.name, self._seed, self._least = "the learning policy", seed, log.summary.chances[0]
+        self.name, self._least = "the learning policy", log.summary.chances[0]
         self._counted = np.zeros(len(log), bool)
         self._reached = 0
 

@@ -55,7 +55,7 @@ class Evaluation:
     probabilities: str
     notes: list[str]
     reward_model: Mapping[str, float]  # the weight of each member of the ensemble
-    _details: Callable[[], "Details"] = field(repr=False, compare=False)
+    _details: "Details | Callable[[], Details]" = field(repr=False, compare=False)
 
     @property
     def value(self) -> float:
@@ -76,7 +76,7 @@ class Evaluation:
     @cached_property
     def details(self) -> "Details":
         """The weights, the actions' shares and the lift by segment. It reads the log again."""
-        return self._details()
+        return self._details() if callable(self._details) else self._details
 
     @property
     def sentence(self) -> str:

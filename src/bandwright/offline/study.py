@@ -1,5 +1,6 @@
 """A policy and its baseline on one log: the step that turns any piece into mergeable sums."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -24,6 +25,13 @@ class Study:
         self.baseline = 1 if len(targets) > 1 else LOGGER
         self.model: RewardModel | None = None
         self.shrinks = False
+
+    def copy(self) -> "Study":
+        """One that another thread can use."""
+        twin = copy.copy(self)
+        twin.targets = [target.copy() for target in self.targets]
+        twin.model = self.model.copy() if self.model else None
+        return twin
 
     def weigh(self, events: Events) -> list[Weighed]:
         return [

@@ -1,5 +1,6 @@
 """What one pass over a log's actions, probabilities and rewards shows. Summaries can be merged."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -62,6 +63,14 @@ class Summary:
             events.offers.width if (events.offers.menus[:, :1] >= 0).all() else 0,
             events.copies is not None,
         )
+
+    @classmethod
+    def of_all(cls, summaries: Iterable["Summary"]) -> "Summary":
+        total = cls()
+        for summary in summaries:
+            if summary.rows:
+                total.absorb(summary)
+        return total
 
     def absorb(self, other: "Summary") -> None:
         known = other.width and (self.width or not self.rows)

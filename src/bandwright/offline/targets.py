@@ -1,8 +1,9 @@
 """What can be evaluated: a Policy, one action, a function, or a table of probabilities."""
 
+import copy
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,13 +19,14 @@ from bandwright.offline.policy_reader import PolicyReader
 from bandwright.policy.policy import Policy
 
 TOLERANCE = 1e-3  # of a row of probabilities that someone has rounded
+MOST_NOTES = 8
 
 
 class Target:
     """Gives each position's probability in each row. The rest goes to actions not on offer."""
 
     name: str
-    replays = False
+    replays = runs_users_code = False
 
     def __init__(self, log: Log) -> None:
         self.log, self.notes = log, list[str]()
@@ -34,6 +36,12 @@ class Target:
 
     def chances(self, events: Events) -> Floats:
         raise NotImplementedError
+
+    def copy(self) -> Self:
+        """One that another thread can use."""
+        twin = copy.copy(self)
+        twin.notes, twin._strangers = list(self.notes), dict(self._strangers)
+        return twin
 
     def code(self, action: Any) -> int:
         """An action's place in the log's list; one past the end if it is not there."""
@@ -99,6 +107,8 @@ class Uniform(Target):
 
 class Function(Target):
     """It is given the context as a dict and, if it takes two arguments, the eligible actions."""
+
+    runs_users_code = True
 
     def __init__(self, log: Log, function: Callable[..., Any]) -> None:
         super().__init__(log)
@@ -208,12 +218,19 @@ class Learned(Target):
 
     def __init__(self, log: Log, policy: Policy, seed: int) -> None:
         super().__init__(log)
-        self.name, self.reader = "the policy", PolicyReader(log, policy.copy(), seed, self.notes)
+        self.name, self._policy, self._seed = "the policy", policy.copy(), seed
+        self.reader = PolicyReader(log, self._policy.copy(), seed, self.notes)
+        self.runs_users_code = policy._player.engine.foreign
         for action in () if log.summary.listed or log.interval else policy.actions:
             self.code(action)
 
     def chances(self, events: Events) -> Floats:
         return self.reader.read(events)[0]
+
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin.reader = PolicyReader(self.log, self._policy.copy(), self._seed, twin.notes)
+        return twin
 
 
 def as_target(log: Log, given: Any, seed: int) -> Target:
@@ -230,6 +247,11 @@ def as_target(log: Log, given: Any, seed: int) -> Target:
         wide = len(given) and isinstance(next(iter(given)), list | np.ndarray)
         return Tabled(log, given) if wide else Listed(log, given)
     return Fixed(log, given)
+
+
+def fewer(notes: list[str]) -> list[str]:
+    """The first few that differ. Each partition of a log may have its own example of one thing."""
+    return list(dict.fromkeys(notes))[:MOST_NOTES]
 
 
 def check_rows(log: Log, rows: int, what: str) -> None:

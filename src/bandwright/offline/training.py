@@ -5,20 +5,16 @@ import numbers
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
+from bandwright import parallel
 from bandwright.core.errors import InputError, listing, suggestion
 from bandwright.core.state import carry_over
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
-from bandwright.files.logs.events import Events, joined_events
 from bandwright.learners.distilled import Distilled
-from bandwright.offline import hashing
+from bandwright.offline.course import Course
 from bandwright.offline.evaluation import OWN_ROWS, UNRECORDED, check_seconds, evaluate
 from bandwright.offline.gaps import Gap, find_gaps, untried, write_gaps
 from bandwright.offline.log import Log
-from bandwright.offline.overlap import Sketcher
-from bandwright.offline.policy_reader import PolicyReader
-from bandwright.offline.reading import as_log
+from bandwright.offline.reading import as_log, on_cluster
 from bandwright.offline.result import Evaluation
 from bandwright.policy import recipes
 from bandwright.policy.engine import Engine
@@ -29,8 +25,6 @@ from bandwright.reductions.regression import Regression
 from bandwright.reductions.supported import Supported
 
 EXPLORER = EpsilonGreedy(0.02)
-MOST_HELD, FEWEST_HELD = 50_000, 5
-MOST_FITTED, MOST_CELLS = 200_000, 8_000_000
 
 
 class TrainedPolicy(Policy):
@@ -52,6 +46,7 @@ def train(
     refit: bool = True,
     seconds: float = 120.0,
     seed: int | None = None,
+    client: Any = None,
 ) -> TrainedPolicy:
     """Learn a policy from a log. It can be saved and served, and it goes on learning.
 
@@ -61,6 +56,7 @@ def train(
 
     The share `holdout` of the rows is set aside to measure `evaluation`. With `refit` the policy
     then learns those too, so what was measured is the policy as it stood just before.
+    `client` is a Dask client or address.
 
     >>> import polars as pl
     >>> frame = pl.DataFrame({"action": ["a", "b"] * 200, "reward": [1, 0] * 200})
@@ -68,6 +64,9 @@ def train(
     >>> policy.decide().action, policy.evaluation.verdict
     ('a', 'better')
     """
+    if client is not None:
+        options = {name: value for name, value in locals().items() if name != "client"}
+        return on_cluster(client, train, **options)  # type: ignore[no-any-return]
     log, given = as_log(log), seed
     seed = checked_seed(seed)
     _check(log, policy, model, holdout)
@@ -79,7 +78,8 @@ def train(
     if guarded:
         start = _with_model(start, Supported(start.model, sum(gap.terms for gap in gaps)))
     notes = [*log.notes, *_notes(log, start, gaps, missing)]
-    course = _Course(log, start, holdout, seed, keep=policy is None)
+    course = Course(log, start, holdout, seed, keep=policy is None)
+    _learn(course)
     teacher = None
     if policy is None:
         from bandwright.offline.teaching import Teacher
@@ -100,14 +100,14 @@ def train(
             if teacher:
                 teacher.refit(course.fitted)
             result = finished()
-    result._player.trained_on.append(course.sketcher.finish())
+    result._player.trained_on.append(course.sketcher.finish(log, course.policy))
     trained = TrainedPolicy._around(result._player)
     assert isinstance(trained, TrainedPolicy)
     trained.evaluation, trained.ensemble = evaluation, teacher.weights if teacher else {}
     if holdout and not evaluation:
         why = "it had been trained on these rows before" if course.held else "the log is too small"
         notes.append(f"Its value was not measured, since {why}.")
-    trained.notes = (*notes, *(teacher.notes if teacher else ()))
+    trained.notes = (*notes, *course.notes, *(teacher.notes if teacher else ()))
     return trained
 
 
@@ -151,41 +151,18 @@ def _with_model(policy: Policy, model: Model) -> Policy:
     return Policy._around(player)
 
 
-class _Course:
-    """One pass over the log. It learns each piece in random order, but for held-out rows."""
+def _learn(course: Course) -> None:
+    """Learn all but the held-out rows, in a way that depends on the log and the model alone."""
+    if course.log.partitions > 1:
+        from bandwright.offline.merging import learned_apart
 
-    def __init__(self, log: Log, policy: Policy, holdout: float, seed: int, *, keep: bool) -> None:
-        self.policy, self._reader = policy, PolicyReader(log, policy, seed)
-        self.sketcher, self._random = Sketcher(self._reader), np.random.default_rng(seed)
-        self._seed, self._kept = seed, list[Events]()
-        self._share = keep * log.rows_for(MOST_FITTED, MOST_CELLS) / len(log)
-        self.held: list[Events] = []
-        holdout = min(holdout, MOST_HELD / len(log))
-        holdout *= holdout * log.summary.decisions >= FEWEST_HELD
-        for events in log.pieces():
-            held = log.luck(events, hashing.HOLDOUT, seed) < holdout
-            if held.any():
-                self.held.append(events.where(held))
-            self._learn(events, np.flatnonzero(~held), sketch=True)
-
-    def learn_held(self) -> None:
-        events = joined_events(self.held)
-        self._learn(events, np.arange(len(events)), sketch=False)
-
-    @property
-    def fitted(self) -> Events:
-        """A sample of the rows that it has learned."""
-        return joined_events(self._kept)
-
-    def _learn(self, events: Events, rows: Any, *, sketch: bool) -> None:
-        reader = self._reader
-        table, done = reader.table(events), (events.chosen, events.probabilities, events.rewards)
-        reader.player.learn(table, reader.offers(events), done, self._random.permutation(rows))
-        if sketch:
-            self.sketcher.add(events, table)
-        if self._share:
-            sampled = reader.log.luck(events, hashing.SAMPLE, self._seed)[rows] < self._share
-            self._kept.append(events.take(rows[sampled]))
+        if learned_apart(course):
+            return
+    course.learn_in_turn()
+    if parallel.workers().remote:
+        course.notes.append(
+            "One worker learned all the rows in turn: this log or this model cannot be split."
+        )
 
 
 def _held_out(held: Log, policy: Policy, *, scored: bool, refit: bool) -> Evaluation | None:

@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from bandwright import cluster
 from bandwright.core.errors import InputError
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
 from bandwright.features.tables import as_table
@@ -14,17 +15,13 @@ from bandwright.policy.policy import Policy, checked_seed
 from bandwright.reductions.banditron import FullLabel
 from bandwright.simulation.comparison import Comparison
 from bandwright.simulation.run import check_policy
-from bandwright.simulation.trials import Progress, Schedule, play_trials
+from bandwright.simulation.trials import Progress, Schedule, play_trials, quietly
 from bandwright.simulation.truth import Truth, coded
 
 BASELINE = "full-label perceptron"
 MOST_SHUFFLES = 1000
 ROUND_COST = 16  # what a round costs besides its features, counted in feature values
 SHUFFLES_UP_TO = {5_000_000: 10, 10_000_000: 5, 20_000_000: 3}  # by a pass's cost
-
-
-def quietly(played: int, total: int) -> None:
-    """Show no progress."""
 
 
 def compare(
@@ -39,6 +36,7 @@ def compare(
     rounds: int | None = None,
     in_order: bool = False,
     progress: Progress = quietly,
+    client: Any = None,
 ) -> Comparison:
     """Play a copy of each policy on the same shuffles of the rows, on all cores.
 
@@ -46,6 +44,7 @@ def compare(
     big data. `seed` settles the shuffles and the policies' draws. With labels, the full-label
     perceptron plays too, unless `baseline` is False. `rounds` cuts each shuffle short, and
     `in_order` keeps the rows' order. `progress` is told the rounds played and the rounds to play.
+    With `client`, a Dask client or address, the rows are sent to its workers, which play them.
 
     >>> sizes = ["small", "large"]
     >>> policies = {"careful": recipes.linear(sizes), "wild": recipes.linear(sizes, epsilon=1)}
@@ -64,7 +63,8 @@ def compare(
     if truth.labelled and (baseline or baseline is None):
         add_baseline(entrants, coded(labels)[0])
         truths += [_truth_for(policy, truth) for policy in list(entrants.values())[len(truths) :]]
-    traces = play_trials(list(entrants.values()), [(table, truths)], schedule, progress)
+    with cluster.working_on(client):
+        traces = play_trials(list(entrants.values()), lambda: [(table, truths)], schedule, progress)
     return Comparison(entrants, traces, schedule, labelled=truth.labelled)
 
 

@@ -1,13 +1,15 @@
 """Several policies on a labelled file of any size."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from bandwright import cluster
 from bandwright.core.arrays import Integers
 from bandwright.core.errors import InputError, listing
 from bandwright.features.tables import as_table
-from bandwright.files import labelled
 from bandwright.files.labelled import BYTES_PER_VALUE, LabelledFile
 from bandwright.policy.actions import Action, Interval
 from bandwright.policy.policy import Policy, checked_seed
@@ -17,11 +19,10 @@ from bandwright.simulation.compare import (
     checked_policies,
     checked_rounds,
     checked_shuffles,
-    quietly,
 )
 from bandwright.simulation.comparison import Comparison
 from bandwright.simulation.reading import DEFAULT_MEMORY, plan_reading
-from bandwright.simulation.trials import Piece, Progress, Schedule, play_trials
+from bandwright.simulation.trials import Loaded, Piece, Progress, Schedule, play_trials, quietly
 
 
 def compare_file(
@@ -35,12 +36,13 @@ def compare_file(
     in_order: bool = False,
     memory: float = DEFAULT_MEMORY,
     progress: Progress = quietly,
+    client: Any = None,
 ) -> Comparison:
     """`compare`, on what `bandwright.files.open_labelled` gave.
 
     Rows that take more than `memory` megabytes are streamed, once for all policies and shuffles.
     On big data the baseline plays only if `baseline` is True. A label is text, and matches an
-    action that is written the same way.
+    action that is written the same way. With `client`, each worker reads the file for itself.
     """
     entrants = checked_policies(policies)
     if not isinstance(file, LabelledFile):
@@ -57,13 +59,15 @@ def compare_file(
         add_baseline(entrants, file.labels)
     places = [_places(name, policy, file.labels) for name, policy in entrants.items()]
     schedule = Schedule(rounds, shuffles, checked_seed(seed), in_order, streamed)
-    pieces = _encoded(file.pieces() if streamed else [file.whole()], places)
-    traces = play_trials(list(entrants.values()), pieces, schedule, progress)
+    read = functools.partial(_encoded, file, streamed, places)
+    with cluster.working_on(client):
+        pieces = read if streamed else Loaded(read)
+        traces = play_trials(list(entrants.values()), pieces, schedule, progress)
     return Comparison(entrants, traces, schedule, labelled=True, notes=file.notes + notes)
 
 
-def _encoded(pieces: Iterable[labelled.Piece], places: Sequence[Integers]) -> Iterator[Piece]:
-    for contexts, codes in pieces:
+def _encoded(file: LabelledFile, streamed: bool, places: Sequence[Integers]) -> Iterator[Piece]:
+    for contexts, codes in file.pieces() if streamed else [file.whole()]:
         yield as_table(contexts), [place[codes] for place in places]
 
 

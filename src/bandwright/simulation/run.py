@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwright import cluster, parallel
 from bandwright.core.arrays import Floats
 from bandwright.core.errors import InputError
-from bandwright.features.tables import as_table
+from bandwright.features.tables import Table, as_table
 from bandwright.policy import batch
 from bandwright.policy.actions import Action, Interval
 from bandwright.policy.batch import BatchPlayer
+from bandwright.policy.player import Player
 from bandwright.policy.policy import Policy
 from bandwright.simulation.truth import Truth
 
@@ -72,12 +74,15 @@ class Run:
         return f"Run(rounds={len(self):,}, mean_reward={self.mean_reward:.4g})"
 
 
-def simulate(policy: Policy, contexts: Any, labels: Any = None, *, rewards: Any = None) -> Run:
+def simulate(
+    policy: Policy, contexts: Any, labels: Any = None, *, rewards: Any = None, client: Any = None
+) -> Run:
     """Train a policy on the rows in their order, as a loop of `decide` and `learn` would.
 
     With `labels`, the row's label pays 1 and every other action 0. `rewards` is instead rounds x
     actions: an array in the order of `policy.actions`, or a frame with a column for each. If the
-    run is refused or interrupted, the policy is as it was.
+    run is refused or interrupted, the policy is as it was. With `client`, a Dask client or address,
+    one of its workers plays the rows.
 
     >>> policy = recipes.linear(actions=["small", "large"], seed=1)
     >>> run = simulate(policy, [{"size": 1}, {"size": 9}] * 500, ["small", "large"] * 500)
@@ -88,12 +93,16 @@ def simulate(policy: Policy, contexts: Any, labels: Any = None, *, rewards: Any 
     table = as_table(contexts)
     truth = Truth(len(table), labels, rewards)
     with policy._lock:
-        player = policy._player.copy()
-        games = BatchPlayer(player)
-        known = truth.for_actions(list(player.book.known), games.menu.ids)
-        results = games.play(table, np.arange(len(table)), known)
-        policy._player = player
-    return Run(results, games.menu.ids, player.interval)
+        play = functools.partial(_played, policy._player.copy(), table, truth)
+        policy._player, run = cluster.run(client, play)
+    return run
+
+
+def _played(player: Player, table: Table, truth: Truth) -> tuple[Player, Run]:
+    games = BatchPlayer(player)
+    known = truth.for_actions(list(player.book.known), games.menu.ids)
+    results = games.play(table, np.arange(len(table)), known, lambda _: parallel.checkpoint())
+    return player, Run(results, games.menu.ids, player.interval)
 
 
 def check_policy(policy: object) -> None:

@@ -1,17 +1,16 @@
-"""Play every policy on every shuffle, on all cores."""
+"""Play every policy on every shuffle, on all cores or on a cluster."""
 
-import os
+import functools
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import TypeAlias
 
 import numpy as np
 
+from bandwright import parallel
 from bandwright.core.arrays import Floats, Integers
 from bandwright.features.tables import Table
 from bandwright.policy.batch import REWARD, BatchPlayer
@@ -19,10 +18,29 @@ from bandwright.policy.policy import Policy
 from bandwright.simulation.trace import Trace
 
 ORDERS, DRAWS = range(2)  # what a shuffle's random numbers are for
-PATIENCE = 0.1  # seconds between reports of progress
 
 Progress: TypeAlias = Callable[[int, int], object]  # rounds played, and rounds to play
 Piece: TypeAlias = tuple[Table, Sequence[Integers | Floats]]  # with a truth for each policy
+Pieces: TypeAlias = Callable[[], Iterable[Piece]]  # reads the rows from their start
+Entry: TypeAlias = tuple[int, int]  # a shuffle and a policy
+
+_loading = threading.Lock()
+
+
+def quietly(played: int, total: int) -> None:
+    """Show no progress."""
+
+
+class Loaded:
+    """Rows that each process reads once, and then keeps."""
+
+    def __init__(self, read: Pieces) -> None:
+        self._read, self._pieces = read, list[Piece]()
+
+    def __call__(self) -> list[Piece]:
+        with _loading:
+            self._pieces = self._pieces or list(self._read())
+        return self._pieces
 
 
 @dataclass(frozen=True)
@@ -48,53 +66,67 @@ class Schedule:
 
 
 def play_trials(
-    policies: Sequence[Policy], pieces: Iterable[Piece], schedule: Schedule, progress: Progress
+    policies: Sequence[Policy], pieces: Pieces, schedule: Schedule, progress: Progress
 ) -> list[list[Trace]]:
-    """A trace for each policy and shuffle. The policies are left as they were."""
-    trials = [
-        [Trial(p, schedule, shuffle) for shuffle in range(schedule.shuffles)] for p in policies
-    ]
-    total, before = len(policies) * schedule.shuffles * schedule.rounds, 0
-    with _workers() as (pool, stop):
-        for table, truths in pieces:
-            if not before:
-                _warm_up(policies, table, truths)
-            waiting = {
-                pool.submit(trials[which][shuffle].play, table, truths[which], before, stop)
-                for shuffle, which in product(range(schedule.shuffles), range(len(policies)))
-            }
-            while waiting:
-                done, waiting = wait(waiting, PATIENCE)
-                for job in done:
-                    job.result()
-                progress(sum(trial.played for row in trials for trial in row), total)
-            if (before := before + len(table)) >= schedule.rounds:
-                break
-    return [[trial.trace for trial in row] for row in trials]
+    """A trace for each policy and shuffle. The policies are left as they were.
+
+    The trials of a *group* share one reading of the rows. On one machine they are all one group.
+    """
+    entries = list(product(range(schedule.shuffles), range(len(policies))))
+    play, workers = functools.partial(_play_group, policies, pieces, schedule), parallel.workers()
+    if workers.remote:
+        size = -(-len(entries) // workers.threads) if schedule.streamed else 1
+        groups, traces = [entries[at : at + size] for at in range(0, len(entries), size)], []
+        for found in workers.map(play, groups, parallel.checkpoint):
+            traces += found
+            progress(len(traces) * schedule.rounds, len(entries) * schedule.rounds)
+    else:
+        traces = play(entries, progress)
+    return [traces[which :: len(policies)] for which in range(len(policies))]
+
+
+def _play_group(
+    policies: Sequence[Policy],
+    pieces: Pieces,
+    schedule: Schedule,
+    entries: Sequence[Entry],
+    progress: Progress = quietly,
+) -> list[Trace]:
+    trials = [Trial(policies[which], which, schedule, shuffle) for shuffle, which in entries]
+
+    def tick() -> None:
+        progress(sum(trial.played for trial in trials), len(trials) * schedule.rounds)
+
+    before = 0
+    for table, truths in pieces():
+        for which in () if before else dict.fromkeys(which for _, which in entries):
+            _warm_up(policies[which], table, truths[which])
+        play = functools.partial(Trial.play, table=table, truths=truths, before=before)
+        list(parallel.workers().map(play, trials, tick))
+        if (before := before + len(table)) >= schedule.rounds:
+            break
+    return [trial.trace for trial in trials]
 
 
 class Trial:
     """One policy on one shuffle. Its copy of the policy lives only while it has rows to play."""
 
-    def __init__(self, policy: Policy, schedule: Schedule, shuffle: int) -> None:
-        self._policy, self._schedule, self._shuffle = policy, schedule, shuffle
+    def __init__(self, policy: Policy, which: int, schedule: Schedule, shuffle: int) -> None:
+        self._policy, self._which, self._schedule, self._shuffle = policy, which, schedule, shuffle
         self._games: BatchPlayer | None = None
         self.trace, self.played = Trace(schedule.rounds), 0
 
-    def play(
-        self, table: Table, truth: Integers | Floats, before: int, stop: threading.Event
-    ) -> None:
-        """Play the next piece, unless told to stop."""
+    def play(self, table: Table, truths: Sequence[Integers | Floats], before: int) -> None:
+        """Play the next piece."""
 
         def advance(rounds: int) -> None:
             self.played += rounds
-            if stop.is_set():
-                raise CancelledError
+            parallel.checkpoint()
 
         games = self._games or _games(self._policy, self._schedule.policy_seed(self._shuffle))
         order = self._schedule.order(self._shuffle, before, len(table))
         start = time.thread_time()
-        results = games.play(table, order, truth, advance)
+        results = games.play(table, order, truths[self._which], advance)
         self.trace.seconds += time.thread_time() - start
         self.trace.add(results[REWARD][order])
         self._games = games if self.played < self._schedule.rounds else None
@@ -106,19 +138,6 @@ def _games(policy: Policy, seed: int) -> BatchPlayer:
     return games
 
 
-def _warm_up(policies: Sequence[Policy], table: Table, truths: Sequence[Integers | Floats]) -> None:
+def _warm_up(policy: Policy, table: Table, truth: Integers | Floats) -> None:
     """Compile, and meet any refusal, before the threads and their clocks start."""
-    for policy, truth in zip(policies, truths, strict=True):
-        _games(policy, 0).play(table, np.arange(1), truth)
-
-
-@contextmanager
-def _workers() -> Iterator[tuple[ThreadPoolExecutor, threading.Event]]:
-    """A thread for each core, and the signal that ends their work after an error or Ctrl-C."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool, stop = ThreadPoolExecutor(cores, "bandwright-play"), threading.Event()
-    try:
-        yield pool, stop
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    _games(policy, 0).play(table, np.arange(1), truth)

@@ -87,6 +87,10 @@ class LogFile(ABC):
     unused: Sequence[str] = ()
     """The columns that have no role, if the user has not said which are the context."""
 
+    def partitions(self) -> Sequence["LogFile"]:
+        """Stretches of it, in order, that can be read at the same time. Each has its own notes."""
+        return [self]
+
     @abstractmethod
     def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
         """The events in order; none is empty. Unless `contexts` is set, they may be left out.

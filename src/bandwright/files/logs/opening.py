@@ -1,6 +1,6 @@
 """Finding a log's files, telling their format, and opening them with its reader."""
 
-import dataclasses
+import functools
 import glob
 import os
 import re
@@ -10,14 +10,17 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from bandwright import parallel
 from bandwright.core.errors import InputError
 from bandwright.files.formats import check_choice, detect_format, refuse_options
 from bandwright.files.logs.events import Events, LogFile
+from bandwright.files.logs.partitions import Stretch, file_bytes, grouped, table_partitions
 from bandwright.files.source import Source
 from bandwright.store.address import shown, store_in
 
 if TYPE_CHECKING:
-    from bandwright.files.tables.cells import Cells
+    from bandwright.files.logs.roles import Wanted
+    from bandwright.files.logs.table import Part
 
 TABLES = "csv", "tsv", "parquet", "jsonl", "xlsx"
 LOG_FORMATS = (*TABLES, "vw", "vw-multi", "vw-json")
@@ -71,15 +74,21 @@ def _has_bandit_labels(source: Source) -> bool:
     return bool(re.search(label, source.head_text()))
 
 
-def open_log(given: Any, format: str | None, **options: Any) -> LogFile:
-    """Open a frame or files. The options are those of `Wanted`."""
-    if hasattr(type(given), "columns"):
-        return _tables(given, [], [], options)
-    if store := store_in(given):
-        return _store(*store, format, options)
+def located(given: Any) -> Any:
+    """A frame or a store as it is; and files as a list of sources, which any process can find."""
+    if hasattr(type(given), "columns") or store_in(given):
+        return given
     if stores := list(filter(store_in, paths := files_of(given))):
         raise InputError(f"{shown(stores[0])} is a service's store. Give it alone, or export it.")
-    sources = [Source(path) for path in paths]
+    return [Source(path) for path in paths]
+
+
+def open_log(sources: Any, format: str | None, **options: Any) -> LogFile:
+    """Open what was `located`. The options are those of `Wanted`."""
+    if hasattr(type(sources), "columns"):
+        return _tables(sources, [], [], options)
+    if store := store_in(sources):
+        return _store(*store, format, options)
     formats = [log_format(source, format) for source in sources]
     for source, found in zip(sources, formats, strict=True):
         check_choice(source, "--decimal", options.get("decimal"), (".", ","))
@@ -93,7 +102,7 @@ def open_log(given: Any, format: str | None, **options: Any) -> LogFile:
     stray = {name: value is not None and value != () for name, value in options.items()}
     refuse_options(sources[0], formats[0], **{k: v for k, v in stray.items() if k not in _SETTINGS})  # type: ignore[arg-type]
     files = [_vw_log(source, formats[0]) for source in sources]
-    return files[0] if len(files) == 1 else _Several(files)
+    return files[0] if len(files) == 1 else _Several(files, list(map(file_bytes, sources)))
 
 
 def _store(store: str, policy: str | None, format: str | None, options: Any) -> LogFile:
@@ -119,21 +128,35 @@ def _store(store: str, policy: str | None, format: str | None, options: Any) -> 
 
 def _tables(frame: Any, sources: list[Source], formats: list[str], options: Any) -> LogFile:
     from bandwright.files.logs.roles import Wanted
-    from bandwright.files.logs.table import TableLog
+    from bandwright.files.logs.table import Part, TableLog
     from bandwright.files.tables.frames import open_frame
-    from bandwright.files.tables.readers import open_cells
 
     wanted = Wanted(**options)
     if not sources:
-        return TableLog([open_frame(frame, "The log", wanted.needs)], wanted, "The log")
-    expected = [wanted.action or "action"]
-    tables: list[Cells] = [
-        open_cells(source, format, expected=expected, sheet=wanted.sheet)
-        for source, format in zip(sources, formats, strict=True)
-    ]
-    if len(tables) > 1:
-        tables = [dataclasses.replace(cells, kept_bytes=0) for cells in tables]
-    return TableLog(tables, wanted, _name([source.name for source in sources]))
+        return TableLog(
+            [[Part(open_frame(frame, "The log", wanted.needs), wanted)]], wanted, "The log"
+        )
+    partitions = table_partitions(sources, formats, whole=wanted.slot is not None)
+    alone = len(partitions) == len(partitions[0]) == 1
+    parts = list(parallel.spread(functools.partial(_parts, wanted, alone), partitions))
+    return TableLog(parts, wanted, _name([source.name for source in sources]))
+
+
+def _parts(wanted: "Wanted", alone: bool, stretches: list[Stretch]) -> list["Part"]:
+    from bandwright.files.logs.table import Part
+    from bandwright.files.tables.readers import open_cells
+
+    parts, expected = [], [wanted.action or "action"]
+    for source, format, _, groups, before in stretches:
+        if groups:
+            from bandwright.files.tables.parquet import open_parquet
+
+            cells = open_parquet(source, groups)
+        else:
+            cells = open_cells(source, format, expected=expected, sheet=wanted.sheet)
+        cells.before, cells.kept_bytes = before, None if alone else 0
+        parts.append(Part(cells, wanted))
+    return parts
 
 
 def _vw_log(source: Source, format: str) -> LogFile:
@@ -154,13 +177,16 @@ def _name(names: Sequence[str]) -> str:
 class _Several(LogFile):
     costs = True
 
-    def __init__(self, files: list[LogFile]) -> None:
+    def __init__(self, files: list[LogFile], sizes: Sequence[int] = ()) -> None:
         self._files, self.name, self.notes = files, _name([file.name for file in files]), []
         self.layout, self.continuous = files[0].layout, files[0].continuous
-        self.skims = files[0].skims
+        self.skims, self._sizes = files[0].skims, sizes
         for file in files:
             if (file.layout, file.continuous) != (self.layout, self.continuous):
                 raise InputError(f"{file.name} holds another kind of decision than {self.name}.")
+
+    def partitions(self) -> Sequence[LogFile]:
+        return [_Several(files) for files in grouped(self._files, self._sizes)]
 
     def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
         for file in self._files:

@@ -1,5 +1,6 @@
 """A log in one or more tables, with a row for each decision."""
 
+import copy
 import dataclasses
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bandwright import parallel
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError, listing
 from bandwright.core.offers import Offers, padded_menus
@@ -35,10 +37,11 @@ NO_SLOT = -1
 
 
 class TableLog(LogFile):
-    def __init__(self, tables: Sequence[Cells], wanted: Wanted, name: str) -> None:
+    def __init__(self, partitions: Sequence[Sequence["Part"]], wanted: Wanted, name: str) -> None:
         self.name, self.continuous = name, wanted.continuous
         self.costs = wanted.cost is not None
-        self._parts = parts = [_Part(cells, wanted) for cells in tables]
+        self._partitions = partitions
+        self._parts = parts = [part for partition in partitions for part in partition]
         first = parts[0]
         self.layout = RANKED if any(p.has_slates for p in parts) else SINGLE
         self.layout = POSITIONS if first.roles.position else self.layout
@@ -47,7 +50,7 @@ class TableLog(LogFile):
             self.unused = first.roles.unused if wanted.context is None and not wanted.known else ()
         self._check_types()
         spellings = {spelling for part in parts for spelling in part.spellings}
-        self._ids = action_ids(spellings, typed=all(cells.typed for cells in tables))
+        self._ids = action_ids(spellings, typed=all(part.cells.typed for part in parts))
         insisted = folded(first.cells.names[first.roles.action]) in map(folded, wanted.insist)
         if not (insisted or first.roles.waiting) and (
             pair := look_alikes(in_order(set(self._ids.values())))
@@ -59,6 +62,18 @@ class TableLog(LogFile):
             )
         self._first_place = min(1, *(part.lowest_place for part in parts))
         self.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+        if (gaps := sum(part.gaps for part in parts)) and wanted.missing_reward is not None:
+            self.notes.append(
+                f"Took {wanted.missing_reward:g} for {counted(gaps, 'empty reward')}."
+            )
+        elif gaps and first.roles.exported:
+            self.notes.append(f"Left out {counted(gaps, 'decision')} with no reward yet.")
+
+    def partitions(self) -> Sequence[LogFile]:
+        logs = [copy.copy(self) for _ in self._partitions]
+        for log, parts in zip(logs, self._partitions, strict=True):
+            log._parts, log._partitions = list(parts), [parts]
+        return logs
 
     def pieces(self, *, contexts: bool = True) -> Iterator[Events]:
         for part in self._parts:
@@ -71,7 +86,7 @@ class TableLog(LogFile):
 
     def _check_types(self) -> None:
         """Refuse a column that is text in one file and something else in another."""
-        first: dict[str, tuple[_Part, bool]] = {}
+        first: dict[str, tuple[Part, bool]] = {}
         for part in self._parts:
             for name, is_text in part.texts.items():
                 other, was_text = first.setdefault(name, (part, is_text))
@@ -84,7 +99,7 @@ class TableLog(LogFile):
             part.context_names = self._parts[0].context_names
 
 
-class _Part:
+class Part:
     """One table. Opening it reads it once, for its types and its actions."""
 
     def __init__(self, cells: Cells, wanted: Wanted) -> None:
@@ -100,6 +115,7 @@ class _Part:
         self.context_names = [roles.renamed.get(key, cells.names[key]) for key in roles.context]
         self.spellings: dict[Any, int] = {}
         for batch in cells.batches():
+            parallel.checkpoint()
             self._survey.add(batch)
             self._count_actions(batch)
         self._survey.finish()
@@ -127,14 +143,14 @@ class _Part:
         cells, roles = self.cells, self.roles
         self.lowest_place, self.has_slates, self.texts = 1, False, dict[str, bool]()
         total = last = 0.0
-        paying = gaps = 0
+        paying = self.gaps = 0
         for batch in cells.batches():
             for key in self._numeric:
                 self._refuse_text(batch, key)
             rewards = self._rewards(batch)
             total, last = total + np.nansum(rewards), rewards[-1]
             paying += int(np.count_nonzero(np.abs(rewards) > 0))
-            gaps += int(np.isnan(rewards).sum())
+            self.gaps += int(np.isnan(rewards).sum())
             if self._place and not np.isnan(places := self._numbers(batch, self._place)).all():
                 self.lowest_place = min(self.lowest_place, int(np.nanmin(places) >= 1))
                 self.has_slates = bool(roles.slot)
@@ -151,11 +167,6 @@ class _Part:
         if summed and (batch[roles.action][-1] in alone or self._wanted.continuous):
             problem = "this is the sum of the rows above it. Delete that row of totals."
             raise cells.error(problem, roles.reward, self._survey.rows - 1)
-        if gaps and self._wanted.missing_reward is not None:
-            filler = self._wanted.missing_reward
-            self.notes.append(f"Took {filler:g} for {counted(gaps, 'empty reward')}.")
-        elif gaps and roles.exported:
-            self.notes.append(f"Left out {counted(gaps, 'decision')} with no reward yet.")
 
     def _refuse_text(self, batch: pl.DataFrame, key: str) -> None:
         kind = self._survey.convert(batch.head(0), [key]).dtypes[0]

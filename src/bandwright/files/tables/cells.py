@@ -27,6 +27,7 @@ class Cells:
     notes: list[str] = field(default_factory=list)
     typed: bool = False  # whether the file's own types are final, so that text is never a number
     kept_bytes: int | None = None  # in place of KEPT_BYTES
+    before: int = 0  # rows of the file above these
 
     def __post_init__(self) -> None:
         check_width(self.source, len(self.header))
@@ -37,6 +38,10 @@ class Cells:
         if count > 1:
             raise self.source.error(f"{count} columns are named {shown(name)}. Rename them.")
         self._kept: list[pl.DataFrame] | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """Another process reads the rows for itself."""
+        return vars(self) | {"_kept": None}
 
     def find(self, name: str, option: str) -> str:
         """The key of the column that a user means, whatever the case and the spaces round it."""
@@ -79,7 +84,7 @@ class Cells:
 
     def error(self, problem: str, key: str, row: int | None = None) -> InputError:
         """An error about a column, or about one cell given the index of its row."""
-        rows = [] if row is None else [f"data row {row + 1:,}"]
+        rows = [] if row is None else [f"data row {self.before + row + 1:,}"]
         return self.source.error(problem, *rows, f"column {shown(self.names[key])}")
 
     def first(self, key: str, where: pl.Expr) -> tuple[int, str]:

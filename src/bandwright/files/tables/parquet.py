@@ -16,7 +16,14 @@ SAMPLE_ROWS = 64
 BUFFER_BYTES = 64 << 10  # for each column, so that a row group is never held whole
 
 
-def open_parquet(source: Source) -> Cells:
+def row_groups(source: Source) -> list[int]:
+    """How many rows each of a file's row groups has. It must not be gzipped."""
+    with _opened(source, None) as file:
+        return [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
+
+
+def open_parquet(source: Source, groups: list[int] | None = None) -> Cells:
+    """The whole file, or only some of its row groups."""
     unzipped = source.head(-1) if source.gzipped else None
     with _opened(source, unzipped) as file:
         names, sample = file.schema_arrow.names, next(_frames(file, SAMPLE_ROWS), None)
@@ -24,13 +31,13 @@ def open_parquet(source: Source) -> Cells:
 
     def read() -> Iterator[pl.DataFrame]:
         with _opened(source, unzipped) as file:
-            yield from _frames(file, max(BATCH_CELLS // max(width, 16), 1))
+            yield from _frames(file, max(BATCH_CELLS // max(width, 16), 1), groups)
 
     return Cells(source, names, read, typed=True)
 
 
-def _frames(file: Any, rows: int) -> Iterator[pl.DataFrame]:
-    for batch in file.iter_batches(rows):
+def _frames(file: Any, rows: int, groups: list[int] | None = None) -> Iterator[pl.DataFrame]:
+    for batch in file.iter_batches(rows, groups):
         batch.validate(full=True)
         if any("\ufffd" in str(kind) for kind in batch.schema.types):
             raise ValueError("a nested field's name is not UTF-8")

@@ -76,6 +76,7 @@ class Survey:
 
     def finish(self) -> None:
         self._check_last_row()
+        self._last = None
         counts = self._evidence.counts
         commas = [key for key in self._open if _may_have_decimal_commas(counts[key])]
         if commas and not self._given["--decimal"]:  # now 1.234 is in doubt too, so look again

@@ -75,11 +75,11 @@ class RidgeState(NamedTuple):
         if weight == 0.0:
             return
         if link.note_value(self.link, target):
-            _restart(self)
+            restart(self)
         add_target(self.targets, target, weight)
         _learn(self, round, position, target, weight)
         if self.examples.stored[0] >= self.schedule[DUE] and variance(self.targets) > 0.0:
-            _sweep_on(self)
+            sweep_on(self)
 
     def fade(self, head: int, keep: float) -> None:
         if head == SHARED:
@@ -140,7 +140,7 @@ def _learn(ridge: RidgeState, round: Round, position: int, target: float, weight
     basis.scatter(round.raw, ring.rows[at])
     basis.admit(own, ring.rows, at, ring.stored[0])
     if own.counts[USED] > used:
-        _open_places(ridge.fit, ridge.prior, own, belief, ridge.tried, used)
+        open_places(ridge.fit, ridge.prior, own, belief, ridge.tried, used)
     tail.meet_tail(ridge.tail, round.row, ring.rows.shape[1])
     offset, unsure = tail.predict_tail(ridge.tail, round.row, head - 1)
     basis.express(own, ring.rows[at], dense)
@@ -164,7 +164,7 @@ def _learn(ridge: RidgeState, round: Round, position: int, target: float, weight
 
 
 @kernel
-def _open_places(
+def open_places(
     solver: fit.Fit,
     own: prior.Prior,
     places: basis.Basis,
@@ -181,7 +181,7 @@ def _open_places(
 
 
 @inline
-def _restart(ridge: RidgeState) -> None:
+def restart(ridge: RidgeState) -> None:
     """Drop all that was worked out on the old scale of scores. The ring refills it."""
     used, wide = ridge.basis.counts[USED], ridge.tail
     for head in range(ridge.schedule[HEADS] + 1):
@@ -202,7 +202,7 @@ def _restart(ridge: RidgeState) -> None:
 
 
 @kernel
-def _sweep_on(ridge: RidgeState) -> None:
+def sweep_on(ridge: RidgeState) -> None:
     """Refit the heads in turn, a few on each call, so that no call takes long."""
     schedule, ring, own, means = ridge.schedule, ridge.examples, ridge.basis, ridge.belief.means
     used, effort, stored = own.counts[USED], 0, ring.stored[0]
@@ -228,7 +228,7 @@ def _sweep_on(ridge: RidgeState) -> None:
             search.nominate(ridge.search, ring, own, means, ridge.link, head, schedule[TRIED])
         if head == 0:
             search.adopt(ridge.search, own)
-            _open_places(ridge.fit, ridge.prior, own, ridge.belief, ridge.tried, used)
+            open_places(ridge.fit, ridge.prior, own, ridge.belief, ridge.tried, used)
             pause = min(GROWTH * stored, examples.ROWS) * (own.counts[USED] == used)
             pause = max(pause, schedule[TRIED] * used * used / PACE)
             schedule[DUE] = stored + 1 + int(pause) if stored >= FIRST_ROWS else FIRST_ROWS

@@ -35,6 +35,11 @@ class RewardModel:
 
     notes: Sequence[str] = ()
     members: Mapping[str, float] = {}
+    runs_users_code = False
+
+    def copy(self) -> "RewardModel":
+        """One that another thread can use."""
+        return self
 
     def predictions(self, events: Events) -> list[Floats]:
         raise NotImplementedError
@@ -54,11 +59,13 @@ class Given(RewardModel):
     """The user's own predictions, in the log's units, taken as they are."""
 
     def __init__(self, log: Log, given: Any, policies: int) -> None:
-        self._log, self._policies = log, policies
+        self._log, self._given, self._policies = log, given, policies
+        self.runs_users_code = callable(given)
         self._predict: Callable[[Events], Floats]
         if isinstance(given, Policy):
             check_fit("model=", given.model, Model, (REWARDS,))
-            reader = PolicyReader(log, given.copy(), 0)
+            self._given, self.runs_users_code = given.copy(), given._player.engine.foreign
+            reader = PolicyReader(log, self._given.copy(), 0)
             self._predict = lambda events: log.sign * reader.read(events)[1]
         elif is_number(given):
             self._predict = lambda events: np.full((len(events), events.offers.width), float(given))
@@ -68,6 +75,10 @@ class Given(RewardModel):
         else:
             table = Tabled(log, given, "predicted rewards")
             self._predict = lambda events: table.placed(table.rows(events), events, np.nan)
+
+    def copy(self) -> RewardModel:
+        reads = isinstance(self._given, Policy)
+        return Given(self._log, self._given, self._policies) if reads else self
 
     def predictions(self, events: Events) -> list[Floats]:
         if not np.isfinite(found := self._predict(events)).all():
@@ -97,6 +108,7 @@ class Crossed(RewardModel):
         self._log, self._seed, self._learning = log, seed, learning
         sample = log.sample(log.rows_for(MOST_ROWS, MOST_CELLS), seed)
         self._blind = isinstance(model, str) and model == "means"
+        self.runs_users_code = hasattr(model, "get_params")
         self._design, self._folds = Design(log, self._seen(sample)), 5 if len(sample) < 2000 else 3
         rows, random = self._design.rows(self._seen(sample)), np.random.default_rng(seed)
         folds, groups = self._random_groups(sample) % self._folds, self._groups(sample)
