@@ -88,7 +88,8 @@ def plot(means: pl.DataFrame) -> alt.LayerChart:
 
 
 def main() -> int:
-    names = [*bw.recipes.__all__, *PEERS]
+    contextual = (n for n in bw.recipes.__all__ if getattr(bw.recipes, n)().model.contextual)
+    names = [*contextual, *PEERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=names, help="leaves the plot as it is")

@@ -54,7 +54,12 @@ from bandwright.policy import recipes
 from bandwright.policy.actions import Interval
 from bandwright.policy.decision import Decision
 from bandwright.policy.inspection import Inspection, inspect
+from bandwright.policy.panel import Panel
 from bandwright.policy.policy import Policy, load
+from bandwright.reductions.arms.averages import Averages
+from bandwright.reductions.arms.phased_hedge import PhasedHedge
+from bandwright.reductions.arms.weighted_hedge import WeightedHedge
+from bandwright.reductions.arms.zooming import Zooming
 from bandwright.reductions.bagging import Bagging
 from bandwright.reductions.banditron import Banditron, FullLabel
 from bandwright.reductions.base import Model
@@ -79,6 +84,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AnytimeLift",
     "AssemblyError",
+    "Averages",
     "Bagging",
     "Banditron",
     "BandwrightError",
@@ -121,7 +127,9 @@ __all__ = [
     "OffsetTree",
     "OneWinner",
     "OnlineCover",
+    "Panel",
     "Perceptron",
+    "PhasedHedge",
     "Policy",
     "PolicyFileError",
     "RealizableBound",
@@ -138,7 +146,9 @@ __all__ = [
     "Thompson",
     "UpperConfidence",
     "Votes",
+    "WeightedHedge",
     "Witness",
+    "Zooming",
     "compare",
     "compare_file",
     "evaluate",

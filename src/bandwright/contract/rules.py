@@ -94,8 +94,10 @@ def reads_back(part: Part, make: Maker) -> str | None:
 
 @rule
 def learns(part: Part, make: Maker) -> str | None:
-    """It learns a task in which one column names the right action."""
-    late = simulate(make(actions=ACTIONS, seed=1), *stream(3000)).rewards[-1000:].mean()
+    """It learns a task in which one column names the right action; or, with no context, "b"."""
+    policy, (rows, labels) = make(actions=ACTIONS, seed=1), stream(3000)
+    labels = labels if policy.model.contextual else ["b"] * len(labels)
+    late = simulate(policy, rows, labels).rewards[-1000:].mean()
     return None if late > 0.6 else f"After 2,000 rounds it is right {late:.0%} of the time."
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bandwright.core.arrays import Floats
+from bandwright.core.dispatch import inline
 from bandwright.core.parts import register
 from bandwright.core.rounds import SCORES, SPREADS, Clock, Outlook, Shape
 from bandwright.explorers.base import Explorer
@@ -15,20 +16,40 @@ class UpperConfidenceState(NamedTuple):
     gamma: float  # 0 if only the highest bound is played
 
     def distribution(self, outlook: Outlook, clock: Clock, out: Floats) -> None:
-        best, ties, rest = -math.inf, 0, 1.0
+        if self.gamma:
+            _trail(self, outlook, clock, out)
+            return
+        best, ties, first = -math.inf, 0, 0
         for position in range(len(out)):
-            out[position] = outlook.scores[position] + self.width * outlook.spreads[position]
-            best = max(best, out[position])
-        steepness = self.gamma * math.sqrt(len(out) * clock.round) / clock.reward_scale
-        for position in range(len(out)):
-            if out[position] == best:
-                out[position], ties = -1.0, ties + 1
-            else:
-                out[position] = (self.gamma > 0.0) / (len(out) + steepness * (best - out[position]))
-                rest -= out[position]
-        for position in range(len(out)):
-            if out[position] < 0.0:
-                out[position] = rest / ties
+            bound, out[position] = _bound(outlook, position, self.width), 0.0
+            if bound > best:
+                best, ties, first = bound, 0, position
+            ties += bound == best
+        for position in range(first, first + 1 if ties == 1 else len(out)):
+            out[position] = (_bound(outlook, position, self.width) == best) / ties
+
+
+@inline
+def _bound(outlook: Outlook, position: int, width: float) -> float:
+    return float(outlook.scores[position] + width * outlook.spreads[position])
+
+
+@inline
+def _trail(state: UpperConfidenceState, outlook: Outlook, clock: Clock, out: Floats) -> None:
+    best, ties, rest = -math.inf, 0, 1.0
+    for position in range(len(out)):
+        out[position] = _bound(outlook, position, state.width)
+        best = max(best, out[position])
+    steepness = state.gamma * math.sqrt(len(out) * clock.round) / clock.reward_scale
+    for position in range(len(out)):
+        if out[position] == best:
+            out[position], ties = -1.0, ties + 1
+        else:
+            out[position] = 1.0 / (len(out) + steepness * (best - out[position]))
+            rest -= out[position]
+    for position in range(len(out)):
+        if out[position] < 0.0:
+            out[position] = rest / ties
 
 
 @register

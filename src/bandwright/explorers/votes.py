@@ -6,14 +6,16 @@ from typing import NamedTuple
 from bandwright.core.arrays import Floats
 from bandwright.core.parts import register
 from bandwright.core.rounds import VOTES, Clock, Outlook, Shape
-from bandwright.explorers.base import Explorer, normalise
+from bandwright.explorers.base import Explorer
 
 
 class VotesState(NamedTuple):
     def distribution(self, outlook: Outlook, clock: Clock, out: Floats) -> None:
+        total = 0.0
         for position in range(len(out)):
-            out[position] = outlook.votes[position]
-        normalise(out)
+            total += outlook.votes[position]
+        for position in range(len(out)):
+            out[position] = outlook.votes[position] / total
 
 
 @register

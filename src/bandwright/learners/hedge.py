@@ -52,6 +52,12 @@ def charge_one(totals: Floats, slots: Slots, position: int, chance: float, loss:
 
 
 @inline
+def reweighed(chance: float, rate: float, loss: float) -> float:
+    """What `weigh` would give for one expert after a further loss, before the sum is made 1."""
+    return chance * math.exp(-rate * loss)
+
+
+@inline
 def mixability_gap(before: float, after: float) -> float:
     """What a round cost for want of a lower rate, from the soft minimums around its `charge`."""
     return max(0.0, before - after)

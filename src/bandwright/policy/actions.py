@@ -54,6 +54,10 @@ class Interval:
         """The action at this fraction of the way through a bin."""
         return self.low + (bin + within) * self.width
 
+    def places(self) -> dict[Action, Any]:
+        """Each bin's middle, as its one feature."""
+        return {bin: {"middle": self.point(bin, 0.5)} for bin in range(self.bins)}
+
     def features(self) -> dict[Action, Any]:
         """Each bin's height on overlapping tents, at a coarse and a fine spacing."""
         return {
@@ -113,14 +117,15 @@ class ActionBook:
         self.encoder = RecordEncoder(vocabulary or Vocabulary(ACTION_FEATURE_SLOTS))
         self.known: dict[Action, Known] = {}
         self.free: list[int] = []
-        self._menus: dict[tuple[Action, ...] | None, Menu] = {}
+        self.whole: Menu | None = None  # of all that are known, once it has been asked for
+        self._menus: dict[tuple[Action, ...], Menu] = {}
 
     def familiar(self, actions: Any) -> Menu | None:
         """The menu for None, or for a list of ids that was seen before."""
         if actions is None:
-            if None not in self._menus and self.known:
-                self._menus[None] = Menu(self.known.values())
-            return self._menus.get(None)
+            if self.whole is None and self.known:
+                self.whole = Menu(self.known.values())
+            return self.whole
         try:
             return self._menus.get(tuple(actions)) if type(actions) in (list, tuple) else None
         except TypeError:
@@ -175,8 +180,12 @@ class ActionBook:
             actions.append(Known(action, slot, features, message))
             if register:
                 self.known[action] = actions[-1]
-                self._menus.clear()
+                self._drop_menus()
         return Menu(actions)
+
+    def _drop_menus(self) -> None:
+        self.whole = None
+        self._menus.clear()
 
     def remember(self, actions: Any, menu: Menu) -> None:
         """Keep the menu of a list of ids, so that the next such call is quick."""
@@ -198,7 +207,7 @@ class ActionBook:
         slots = [self.known.pop(action).slot for action in ids]
         for slot in slots:
             heapq.heappush(self.free, slot)
-        self._menus.clear()
+        self._drop_menus()
         return slots
 
 

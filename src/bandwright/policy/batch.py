@@ -1,6 +1,6 @@
 """Play many rows through the loop, deciding and learning each in turn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,19 @@ from numpy.typing import NDArray
 
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
-from bandwright.features.chunks import Chunker, longest_row, wild_value
+from bandwright.core.jit import routine
+from bandwright.features.chunks import (
+    CHUNK_ROWS,
+    CHUNK_VALUES,
+    NO_CHUNK,
+    Chunk,
+    Chunker,
+    longest_row,
+    wild_value,
+)
 from bandwright.features.records import NEEDS_CARE
 from bandwright.features.tables import Table
+from bandwright.policy import loop
 from bandwright.policy.actions import Menu
 from bandwright.policy.engine import NO_BATCH, NO_LOG
 from bandwright.policy.loop import Batch
@@ -42,18 +52,40 @@ class BatchPlayer:
         `truth` holds each row's right position, or its reward for every position. The result
         has a column for each row of the table.
         """
-        player, chunker = self.player, self._chunker
         self._check(truth)
         results = np.empty((4, len(table)))
         right, payoffs = (truth, NO_BATCH.payoffs) if truth.ndim == 1 else (NO_BATCH.right, truth)
-        player.engine.make_room(longest_row(table) + 1)
-        for rows, chunk in chunker.chunks(table, order):
+        self.run(table, Batch(NO_CHUNK, order, right, payoffs, results, NO_LOG), advance)
+        return results
+
+    def run(
+        self,
+        table: Table,
+        batch: Batch,
+        advance: Callable[[int], object] = int,
+        values: Floats | None = None,
+    ) -> None:
+        """Play a batch whose rewards were checked, with the table's rows as its chunks."""
+        player, engine, menus = self.player, self.player.engine, batch.logged
+        engine.make_room(max(longest_row(table) + 1, int(np.diff(menus.bounds).max(initial=0))))
+        task = loop.DECIDE | loop.LEARN | loop.VALUED * (values is not None)
+        for rows, chunk in self._chunks(table, batch.rows):
             player.load(self.menu)
-            code = player.engine.run(Batch(chunk, rows, right, payoffs, results, NO_LOG))
+            if values is not None:
+                engine.machine.scratch.values[: len(values)] = values
+            if len(menus.menus):
+                engine.offer = None
+            code = engine.run(batch._replace(chunk=chunk, rows=rows), task)
             if code < 0:
                 raise wild_value(table, rows, chunk) if code == NEEDS_CARE else player.fault(code)
             advance(len(rows))
-        return results
+
+    def _chunks(self, table: Table, order: Integers) -> Iterable[tuple[Integers, Chunk]]:
+        """Rounds with no context are so quick for arms that many more go to a chunk."""
+        if len(table.keys) or self.player.engine.model.contextual:
+            return self._chunker.chunks(table, order)
+        step = max(CHUNK_ROWS, CHUNK_VALUES // len(self.menu.ids))
+        return ((order[first : first + step], NO_CHUNK) for first in range(0, len(order), step))
 
     def _check(self, truth: Integers | Floats) -> None:
         player = self.player
@@ -62,9 +94,18 @@ class BatchPlayer:
                 raise InputError(f"Labels pay 0 or 1, but {player.range_in_words()}")
         elif player.needs_labels:
             raise InputError(f"{player.engine.model!r} needs labels, not rewards.")
-        elif truth.size and not player.low <= truth.min() <= truth.max() <= player.high:
+        elif truth.size and not _within(truth.reshape(-1), player.low, player.high):
             row, position = np.argwhere(~((truth >= player.low) & (truth <= player.high)))[0]
             raise InputError(
                 f"rewards, row {row} (counting from 0): action {self.menu.ids[position]!r} pays "
                 f"{truth[row, position]}, but {player.range_in_words()}"
             )
+
+
+@routine
+def _within(rewards: NDArray[Any], low: float, high: float) -> bool:
+    """One pass, where a minimum and a maximum would take two."""
+    inside = 0
+    for i in range(len(rewards)):
+        inside += (low <= rewards[i]) & (rewards[i] <= high)
+    return inside == len(rewards)

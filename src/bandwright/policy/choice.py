@@ -39,6 +39,8 @@ def draw_mixed(share: float, leaders: Slots, count: int, luck: float) -> tuple[i
     if luck < share:
         position = min(count - 1, int(luck / share * count))
         return position, leader_chance(share, _holds(leaders, position), len(leaders), count), True
+    if len(leaders) == 1:
+        return int(leaders[0]), leader_chance(share, True, 1, count), False
     place = min(len(leaders) - 1, int((luck - share) / (1.0 - share) * len(leaders)))
     return int(leaders[place]), leader_chance(share, True, len(leaders), count), False
 
@@ -48,10 +50,11 @@ def draw_dense(probabilities: Floats, leaders: Slots, luck: float) -> tuple[int,
     """Draw from a full distribution, as `draw_mixed` does."""
     total, position, negative = 0.0, 0, False
     for i in range(len(probabilities)):
-        if total <= luck and probabilities[i] > 0.0:
-            position = i
-        total += probabilities[i]
-        negative |= probabilities[i] < 0.0
+        if probabilities[i] > 0.0:
+            position = i if total <= luck else position
+            total += probabilities[i]
+        else:
+            negative |= probabilities[i] != 0.0
     if negative or not abs(total - 1.0) <= TOLERANCE:
         return -1, 0.0, False
     return position, probabilities[position], not _holds(leaders, position)

@@ -5,10 +5,11 @@ from bandwright.explorers.base import Explorer
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
 from bandwright.explorers.inverse_gap import InverseGap
 from bandwright.explorers.upper_confidence import UpperConfidence
+from bandwright.explorers.votes import Votes
 from bandwright.learners.base import Learner
 from bandwright.learners.half_life import HalfLife
 from bandwright.learners.winner.one_winner import OneWinner
-from bandwright.reductions.base import REWARDS, Model
+from bandwright.reductions.base import CHANCES, REWARDS, Model
 from bandwright.reductions.regression import Regression
 
 
@@ -24,6 +25,8 @@ def default_model(half_life: float | None = None) -> Model:
 
 def default_explorer(model: Model) -> Explorer:
     """An explorer that fits the model, and gives every eligible action a chance."""
+    if CHANCES in model.gives:
+        return Votes()
     if SPREADS in model.gives:
         return UpperConfidence(1.3, gamma=1000)
     return InverseGap() if REWARDS in model.gives else EpsilonGreedy()

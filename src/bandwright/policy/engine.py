@@ -13,9 +13,9 @@ from bandwright.core.rounds import Shape
 from bandwright.core.state import carry_over
 from bandwright.explorers.base import Explorer
 from bandwright.features.chunks import NO_CHUNK
-from bandwright.features.scaler import new_scaler
 from bandwright.policy import loop
-from bandwright.policy.loop import Batch, Logged, Machine
+from bandwright.policy.loop import Batch, Logged
+from bandwright.policy.machine import Machine, new_machine, new_scratch
 from bandwright.reductions.base import Model
 
 SMALLEST_INBOX = 1 << 10
@@ -44,24 +44,12 @@ class Engine:
     def started(self, shape: Shape) -> Machine:
         """A machine of this shape that has learned nothing."""
         try:
-            return Machine(
-                self.model.start(shape),
-                self.explorer.start(shape),
-                new_scaler(shape.features),
-                new_scaler(shape.action_features),
-                np.zeros(3, np.int64),
-                np.array([0.0, 0.0, 1.0]),
-                np.zeros((shape.actions, 2)),
-                self._scratch(shape),
-            )
+            return new_machine(self.model, self.explorer, shape, self.room)
         except MemoryError:
             raise InputError(
                 f"There is not enough memory for {shape.features:,} features, {shape.actions:,} "
                 f"actions and {shape.action_features:,} action features."
             ) from None
-
-    def _scratch(self, shape: Shape) -> loop.Scratch:
-        return loop.new_scratch(shape.longest_row, shape.actions, shape.action_features, self.room)
 
     def adopt(self, machine: Machine) -> None:
         """Use this machine from now on. Its scratch holds no offer."""
@@ -79,7 +67,9 @@ class Engine:
         self._layout, self.machine = kind, machine
         self.numbers = machine.scratch.inbox.data
         self.inbox = self.numbers.cast("B")
+        self.heads: dict[int, memoryview] = {}  # of the inbox, by their count of numbers
         self.offer: object = None
+        self.last: bytes | None = None  # a decision's memo, while it and its offer are still loaded
 
     def fit(self, shape: Shape) -> None:
         """Grow to at least this shape."""
@@ -94,7 +84,7 @@ class Engine:
         twin.call = None
         if self.foreign:
             machine = copy.deepcopy(machine)
-        elif not machine.counts[loop.LEARNED]:
+        elif not (machine.counts[loop.LEARNED] or self.model.may_start_trained):
             machine = machine._replace(model=())  # still as it started, and perhaps megabytes
         twin.adopt(carry_over(machine, self.started(self.shape)))
         return twin
@@ -103,17 +93,17 @@ class Engine:
         """Grow the inbox to hold a message, or a row, of this many numbers."""
         if size > self.room:
             self.room = 2 * size
-            self.adopt(self.machine._replace(scratch=self._scratch(self.shape)))
+            self.adopt(self.machine._replace(scratch=new_scratch(self.shape, self.room)))
 
     def send(self, message: bytes, task: int, size: int, reward: float = 0.0) -> int:
         """Run the loop on a message that fits the inbox."""
-        self.inbox[: len(message)] = message
+        self.inbox[: len(message)], self.last = message, None
         machine, batch = self.handles
         return (self.call or self.compile())(machine, batch, task, size, reward)
 
     def run(self, batch: Batch, task: int = loop.DECIDE | loop.LEARN) -> int:
         """Assess each row of a batch, and do the task."""
-        packed = Packed(batch)
+        packed, self.last = Packed(batch), None
         task |= loop.BATCH | loop.ASSESS
         handle = batch if self.foreign else packed.address
         return (self.call or self.compile())(self.handles[0], handle, task, len(batch.rows), 0.0)

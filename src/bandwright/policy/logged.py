@@ -76,7 +76,7 @@ class LogPlayer:
     def _known(self, offers: Offers) -> list[Known]:
         book, known = self.player.book, []
         for action, features in zip(offers.ids, offers.features, strict=True):
-            plain = features is None or book.refusal
+            plain = features is None or book.refusal or self.player.interval
             if not (plain and action in book.known):
                 book.menu(book.check([action] if plain else {action: features}), register=True)
             known.append(book.known[action])

@@ -5,10 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Integers, Singles, Slots
+from bandwright.core.arrays import Floats, Integers
 from bandwright.core.dispatch import inline, kernel
-from bandwright.core.rounds import Clock, Feedback, Offer, Outlook, RawRow, Round, Row, find_leaders
-from bandwright.core.state import State
+from bandwright.core.rounds import (
+    Clock,
+    Feedback,
+    Offer,
+    Outlook,
+    RawRow,
+    Round,
+    Row,
+    find_leaders,
+)
 from bandwright.core.streams import DRAW, WITHIN_BIN, uniform
 from bandwright.explorers.base import advance, distribution, observe, uniform_share
 from bandwright.features import scaler
@@ -17,38 +25,18 @@ from bandwright.features.records import NEEDS_CARE, read_message
 from bandwright.features.scaler import Scaler
 from bandwright.learners.base import forget
 from bandwright.policy.choice import Choice, draw_dense, draw_mixed, read_choice, write_choice
-from bandwright.reductions.base import assess, learn
+from bandwright.policy.machine import Machine, Scratch
+from bandwright.reductions.base import NO_SCHEDULE, assess, due, learn, scales_features
 
 ASSESS, DECIDE, LEARN, BATCH, LOAD_OFFER, FORGET, VALUED, LOGGED = (1 << bit for bit in range(8))
 BAD_SCORES, BAD_DISTRIBUTION = -2, -3
 SEED, DECIDED, LEARNED = range(3)
 MEAN, SQUARES, SCALE = range(3)
-
-
-class Scratch(NamedTuple):
-    inbox: Floats  # one call's message, followed by its choice
-    raw: RawRow
-    row: Row
-    offer: Offer
-    sizes: Integers  # the offer's actions and raw features
-    outlook: Outlook
-    probabilities: Floats
-    values: Floats  # by position: what a unit of reward is worth, if the task is VALUED
-
-
-class Machine(NamedTuple):
-    model: State
-    explorer: State
-    scaler: Scaler
-    action_scaler: Scaler
-    counts: Integers
-    rewards: Floats
-    tallies: Floats  # by action slot: how many rewards it has had, and their sum
-    scratch: Scratch
+NO_NOISE = np.zeros(0)
 
 
 class Logged(NamedTuple):
-    """What a LOGGED task needs besides: each row's own menu, and room for what a read finds."""
+    """Each row's own menu, if the rows differ, and room for what a LOGGED task's read finds."""
 
     messages: Floats  # of the menus, end to end
     bounds: Integers  # where each message starts, and where the last one ends
@@ -68,9 +56,11 @@ class Batch(NamedTuple):
     chunk: Chunk
     rows: Integers  # each row's number in the arrays below
     right: Integers
-    payoffs: Floats
+    payoffs: Floats  # one row may stand for all
     results: Floats  # position, probability, reward and place within the bin
     logged: Logged
+    noise: Floats = NO_NOISE  # by row: added to the payoff
+    coins: bool = False  # if so, the reward is 1 where the noise is below the payoff, and else 0
 
 
 @inline
@@ -81,34 +71,31 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
     """
     scratch = machine.scratch
     if task == FORGET:
-        forget(machine.model, size)
-        machine.tallies[size, 0] = machine.tallies[size, 1] = 0.0
+        clear_slot(machine, size)
         return 0
     if task == LOAD_OFFER:
         return _load_offer(scratch.inbox[:size], scratch.offer, scratch.sizes)
-    count, counts, rewards = scratch.sizes[0], machine.counts, machine.rewards
+    count = scratch.sizes[0]
     probabilities, leaders = scratch.probabilities[:count], scratch.outlook.leaders[:count]
     logged = -1  # the position that a logged row chose
     choice = Choice(0, 0.0, False, 0.0, 0.0, 0, 0)
     for i in range(size if task & BATCH else 1):
-        if task & LOGGED:
-            logged, count = _load_logged(batch, i, scratch), scratch.sizes[0]
+        if len(batch.logged.menus):
+            count = _load_menu(batch, i, scratch)
             probabilities, leaders = scratch.probabilities[:count], scratch.outlook.leaders[:count]
+        if task & LOGGED:
+            logged = int(batch.results[0, batch.rows[i]])
         if task & BATCH:
-            length = read_row(batch.chunk, i, scratch.raw)
-        else:
+            length = read_row(batch.chunk, i, scratch.raw) if len(batch.chunk.values) else 0
+        elif size:
             length = read_message(scratch.inbox[:size], scratch.raw.slots, scratch.raw.values)
+        else:
+            length = 0
         if length == NEEDS_CARE:
             return NEEDS_CARE
-        raw = RawRow(scratch.raw.slots[:length], scratch.raw.values[:length])
-        length = scaler.scale(machine.scaler, raw, scratch.row.slots, scratch.row.values)
-        row = Row(scratch.row.slots[:length], scratch.row.values[:length])
-        offer = _scaled_offer(machine, count, scratch.sizes[1])
+        round = begin_round(machine, length, count)
         if task & ASSESS:
-            round = Round(
-                row, raw, offer, counts[SEED], counts[LEARNED], rewards[MEAN], rewards[SCALE]
-            )
-            choice = _choose(machine, round, probabilities, task, logged)
+            choice = choose(machine, round, probabilities, task, logged)
             if choice.position < 0:
                 return choice.position
         else:
@@ -122,13 +109,10 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
         elif task & BATCH:
             at = batch.rows[i]
             right = batch.right[at] if len(batch.right) else -1
-            reward = batch.payoffs[at, choice.position] if right < 0 else right == choice.position
+            reward = _payoff(batch, at, choice.position) if right < 0 else right == choice.position
             batch.results[0, at], batch.results[1, at] = choice.position, choice.probability
             batch.results[2, at], batch.results[3, at] = reward, choice.within_bin
         if task & LEARN:
-            _count_reward(counts, rewards, reward)
-            learned = counts[LEARNED] - 1
-            round = Round(row, raw, offer, counts[SEED], learned, rewards[MEAN], rewards[SCALE])
             feedback = Feedback(
                 choice.position,
                 choice.probability,
@@ -140,16 +124,45 @@ def play(machine: Machine, batch: Batch, task: int, size: int, reward: float) ->
                 right,
                 bool(task & ASSESS),
             )
-            _learn(machine, round, feedback)
+            end_round(machine, round, feedback)
     if task & (LEARN | LOGGED):
         return 0
     return size + write_choice(choice, leaders, probabilities, scratch.inbox[size:])
 
 
 @inline
-def _choose(
-    machine: Machine, round: Round, probabilities: Floats, task: int, logged: int
-) -> Choice:
+def clear_slot(machine: Machine, slot: int) -> None:
+    """Forget an action."""
+    forget(machine.model, slot)
+    machine.tallies[slot, 0] = machine.tallies[slot, 1] = 0.0
+
+
+@inline
+def begin_round(machine: Machine, length: int, count: int) -> Round:
+    """Scale the raw row of this length and the offer of this many actions, both in scratch."""
+    scratch, counts, rewards = machine.scratch, machine.counts, machine.rewards
+    raw = RawRow(scratch.raw.slots[:length], scratch.raw.values[:length])
+    if scales_features(machine.model):
+        length = scaler.scale(machine.scaler, raw, scratch.row.slots, scratch.row.values)
+    else:
+        length = 0
+    row = Row(scratch.row.slots[:length], scratch.row.values[:length])
+    offer = _scaled_offer(machine, count, scratch.sizes[1])
+    return Round(row, raw, offer, counts[SEED], counts[LEARNED], rewards[MEAN], rewards[SCALE])
+
+
+@inline
+def _payoff(batch: Batch, at: int, position: int) -> float:
+    payoff: float = batch.payoffs[min(at, len(batch.payoffs) - 1), position]
+    if not len(batch.noise):
+        return payoff
+    noise: float = batch.noise[at]
+    return 1.0 * (noise < payoff) if batch.coins else payoff + noise
+
+
+@inline
+def choose(machine: Machine, round: Round, probabilities: Floats, task: int, logged: int) -> Choice:
+    """Assess a round and draw. `probabilities` is filled only for a dense distribution."""
     count, counts, room = len(probabilities), machine.counts, machine.scratch.outlook
     scores, spreads, votes = room.scores[:count], room.spreads[:count], room.votes[:count]
     leading = assess(machine.model, round, Outlook(scores, spreads, votes, room.leaders[:count]))
@@ -157,8 +170,13 @@ def _choose(
         leading = _weigh(machine.scratch.values[:count], room)
     if leading < 1:
         return Choice(BAD_SCORES, 0.0, False, 0.0, 0.0, 0, 0)
-    outlook = Outlook(scores, spreads, votes, room.leaders[:leading])
     clock = Clock(counts[DECIDED] + 1, count, round.reward_scale, round.seed)
+    sample = due(machine.model, clock)
+    if sample >= 0 and task & (LOGGED | DECIDE) != LOGGED:  # a log is judged by the usual round
+        leading, room.leaders[0] = 1, sample
+        for position in range(count):
+            votes[position] = position == sample
+    outlook = Outlook(scores, spreads, votes, room.leaders[:leading])
     share = uniform_share(machine.explorer, outlook, clock)
     luck = uniform(round.seed, DRAW, clock.round)
     if share < 0.0:
@@ -168,6 +186,8 @@ def _choose(
         position, probability, explored = draw_mixed(share, outlook.leaders, count, luck)
     if position < 0:
         return Choice(BAD_DISTRIBUTION, 0.0, False, 0.0, 0.0, 0, 0)
+    if sample != NO_SCHEDULE:
+        explored = position == sample
     taught = task & (LOGGED | LEARN | DECIDE) == LOGGED | LEARN  # the log explored in its place
     if taught or (task & DECIDE and (logged < 0 or position == logged)):
         counts[DECIDED] += 1
@@ -177,14 +197,14 @@ def _choose(
 
 
 @kernel
-def _load_logged(batch: Batch, i: int, scratch: Scratch) -> int:
-    """Offer the i-th row's menu, and return the position that the log chose."""
+def _load_menu(batch: Batch, i: int, scratch: Scratch) -> int:
+    """Offer the i-th row's menu, and return its number of actions."""
     menus, bounds = batch.logged.menus, batch.logged.bounds
     menu = menus[batch.rows[i]]
     if i == 0 or menu != menus[batch.rows[i - 1]]:
         message = batch.logged.messages[bounds[menu] : bounds[menu + 1]]
         _load_offer(message, scratch.offer, scratch.sizes)
-    return int(batch.results[0, batch.rows[i]])
+    return int(scratch.sizes[0])
 
 
 @kernel
@@ -194,10 +214,8 @@ def _meet_log(batch: Batch, at: int, scratch: Scratch, own: Choice, task: int) -
     if task & DECIDE:
         batch.results[3, at] = own.position == position
         return own
-    if task & LEARN:  # a log holds one probability, so the other actions share the rest
-        for other in range(count):
-            scratch.probabilities[other] = (1.0 - chance) / max(count - 1, 1)
-        scratch.probabilities[position] = chance
+    if task & LEARN:
+        fill_as_logged(scratch.probabilities[:count], position, chance)
         return Choice(position, chance, chance < 1.0, -1.0, 0.0, own.round, own.leaders)
     chances = batch.logged.chances[at]
     for other in range(count):
@@ -206,6 +224,14 @@ def _meet_log(batch: Batch, at: int, scratch: Scratch, own: Choice, task: int) -
     for leader in range(own.leaders if own.share >= 0.0 else 0):
         chances[scratch.outlook.leaders[leader]] += (1.0 - own.share) / own.leaders
     return own
+
+
+@inline
+def fill_as_logged(probabilities: Floats, position: int, chance: float) -> None:
+    """A log holds one probability, so the other actions share the rest."""
+    for other in range(len(probabilities)):
+        probabilities[other] = (1.0 - chance) / max(len(probabilities) - 1, 1)
+    probabilities[position] = chance
 
 
 @kernel
@@ -222,15 +248,20 @@ def _weigh(values: Floats, outlook: Outlook) -> int:
 
 
 @inline
-def _learn(machine: Machine, round: Round, feedback: Feedback) -> None:
+def end_round(machine: Machine, round: Round, feedback: Feedback) -> None:
+    """Learn a round that `begin_round` gave."""
+    rewards, (row, raw, offer, seed, learned, _, _) = machine.rewards, round
+    _count_reward(machine.counts, rewards, feedback.reward)
+    round = Round(row, raw, offer, seed, learned, rewards[MEAN], rewards[SCALE])
     machine.tallies[round.offer.actions[feedback.position], 0] += 1.0
     machine.tallies[round.offer.actions[feedback.position], 1] += feedback.reward
     learn(machine.model, round, feedback)
     observe(machine.explorer, feedback)
-    scaler.observe(machine.scaler, round.raw)
-    scaler.settle(machine.scaler)
-    if len(round.offer.raw_slots):
-        _observe_offer(machine.action_scaler, round.offer)
+    if scales_features(machine.model):
+        scaler.observe(machine.scaler, raw)
+        scaler.settle(machine.scaler)
+        if len(offer.raw_slots):
+            _observe_offer(machine.action_scaler, offer)
 
 
 @inline
@@ -265,7 +296,8 @@ def _load_offer(message: Floats, offer: Offer, sizes: Integers) -> int:
 def _scaled_offer(machine: Machine, count: int, entries: int) -> Offer:
     """It takes the machine so that a loop in Python runs it in Python: slices cannot come back."""
     room = machine.scratch.offer
-    length = _scale_offer(machine.action_scaler, room, count) if entries else 0
+    scaling = entries > 0 and scales_features(machine.model)
+    length = _scale_offer(machine.action_scaler, room, count) if scaling else 0
     return Offer(
         room.actions[:count],
         room.starts[: count + 1],
@@ -298,27 +330,3 @@ def _observe_offer(scales: Scaler, offer: Offer) -> None:
     for position in range(len(offer.actions)):
         scaler.observe(scales, _raw_features(offer, position))
     scaler.settle(scales)
-
-
-def new_scratch(longest_row: int, actions: int, action_features: int, inbox: int) -> Scratch:
-    """Working space for messages of up to `inbox` numbers. Untouched pages cost no memory."""
-
-    def slots(size: int) -> Slots:
-        return np.zeros(size, np.uint32)
-
-    def singles(size: int) -> Singles:
-        return np.zeros(size, np.float32)
-
-    scaled = inbox + actions * action_features
-    starts, raw_starts = np.zeros(actions + 1, np.int64), np.zeros(actions + 1, np.int64)
-    raw = slots(inbox), np.zeros(inbox)
-    return Scratch(
-        np.zeros(inbox + 2 * actions + len(Choice._fields)),
-        RawRow(slots(inbox), np.zeros(inbox)),
-        Row(slots(longest_row), singles(longest_row)),
-        Offer(slots(actions), starts, slots(scaled), singles(scaled), raw_starts, *raw),
-        np.zeros(2, np.int64),
-        Outlook(np.zeros(actions), np.zeros(actions), np.zeros(actions), slots(actions)),
-        np.zeros(actions),
-        np.zeros(actions),
-    )

@@ -16,14 +16,16 @@ from bandwright.features.values import Features, is_number, snapshot
 from bandwright.features.vocabulary import Vocabulary
 from bandwright.learners.base import ACTION_FEATURES
 from bandwright.policy import loop
-from bandwright.policy.actions import Action, ActionBook, Interval, Menu
+from bandwright.policy.actions import Action, ActionBook, Interval, Menu, Request
 from bandwright.policy.decision import Decision, record_for
 from bandwright.policy.engine import Engine, capacity
 from bandwright.policy.known_values import checked_values
-from bandwright.reductions.base import REWARDS, Model
+from bandwright.reductions.base import PLACES, REWARDS, Model
 
 FEATURE_SLOTS = 1 << 18
 SETTLED_AFTER = 100  # rewards, from which on a field must keep its spelling
+NO_CONTEXT: dict[str, Any] = {}
+MOST_HEADS = 64
 DECIDE = loop.ASSESS | loop.DECIDE
 
 
@@ -54,8 +56,8 @@ class Player:
         """Come to know some actions, or a continuous range of them."""
         self._refuse_if_continuous()
         if isinstance(actions, Interval) and not self.book.known:
-            bins = range(actions.bins) if self.book.refusal else actions.features()
-            self.add_actions(bins)
+            describe = actions.places if PLACES in self.engine.model.gives else actions.features
+            self.add_actions(range(actions.bins) if self.book.refusal else describe())
             self.interval = actions
         else:
             self.book.menu(self.book.check(actions), register=True)
@@ -85,6 +87,8 @@ class Player:
         """Make one decision; in a slate, the one after `earlier`."""
         engine, end = self.engine, NEEDS_CARE
         menu = self.book.familiar(actions)
+        if context is None:
+            context = NO_CONTEXT
         if menu and type(context) is dict:
             message = self.encoder.quickly(context)
             if message and earlier is not None:
@@ -106,13 +110,21 @@ class Player:
         assert menu and message  # noqa: PT018
         decision = Decision()
         decision._size = size
-        decision._memo = engine.inbox[: end << 3].tobytes()
+        decision._memo = engine.last = engine.inbox[: end << 3].tobytes()
         decision._context, decision._menu, decision._era = kept, menu, self.era
         decision.action, decision._place = menu.ids[int(engine.numbers[size])], earlier
         if interval := self.interval:
             decision.action = interval.point(decision.action, engine.numbers[size + 4])
             decision._place = interval
         return decision
+
+    def new_head(self, end: int) -> memoryview:
+        """The inbox up to where a record ends. It is kept, since slicing is slow."""
+        if end < 0:
+            raise self.fault(end)
+        if len(self.engine.heads) >= MOST_HEADS:
+            self.engine.heads.clear()
+        return self.engine.heads.setdefault(end, self.engine.inbox[: end << 3])
 
     def prepare(
         self, context: Any, actions: Any, slot: int | None, values: Any, *, register: bool
@@ -128,7 +140,7 @@ class Player:
         settled = self.engine.machine.counts[loop.LEARNED] >= SETTLED_AFTER
         message, kept = self._encode(context, slot, register=register, strict=settled)
         if request:
-            menu = self.book.menu(request, register=register)
+            menu = self.book.menu(request, register=True) if register else self._lend(request)
             if register:
                 self.book.remember(actions, menu)
         assert menu
@@ -136,6 +148,21 @@ class Player:
         if values is not None:
             self.engine.machine.scratch.values[: len(worth)] = [worth[a] for a in menu.ids]
         return menu, message, kept
+
+    def _lend(self, request: Request) -> Menu:
+        """A menu for a read. To arms a feature matters at first sight, so it borrows a slot."""
+        book, encoder = self.book, self.book.encoder
+        if self.engine.model.contextual or not any(parsed for *_, parsed in request.changed):
+            return book.menu(request, register=False)
+        book.encoder = RecordEncoder(encoder.vocabulary.copy())
+        try:
+            for *_, parsed in request.changed:
+                if parsed:
+                    book.encoder.finish(parsed, register=True)
+            self.engine.fit(self.shape)
+            return book.menu(request, register=False)
+        finally:
+            book.encoder = encoder
 
     def checked_values(self, ids: Sequence[Action], values: Any) -> Floats:
         """The known value of each of these actions, if this assembly can use values."""

@@ -5,8 +5,11 @@ import os
 import secrets
 import threading
 from collections.abc import Iterator, Mapping, Sequence, Set
+from math import trunc
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bandwright.core.errors import AssemblyError, InputError
 from bandwright.core.parts import check_fit
@@ -18,9 +21,12 @@ from bandwright.policy.choice import all_probabilities
 from bandwright.policy.decision import Decision, by_action
 from bandwright.policy.defaults import default_explorer, default_model
 from bandwright.policy.known_values import Values, checked_values
-from bandwright.policy.player import Player
+from bandwright.policy.loop import LEARN
+from bandwright.policy.player import DECIDE, NO_CONTEXT, Player
 from bandwright.policy.storage import load_player, save_player
 from bandwright.reductions.base import REWARDS, Model
+
+PLAIN = int, bool, np.float64  # rewards that the loop takes as they are, besides a float
 
 
 class Policy:
@@ -77,8 +83,36 @@ class Policy:
         `values` holds what a unit of reward is worth for each action, such as an ad's bid: the
         policy then ranks by value times expected reward, and goes on learning the plain reward.
         """
-        with self._lock:
-            return self._player.decide(context, actions, None, values)
+        # A round of arms takes 50 ns, so each step here counts. `with` would take 100 ns more.
+        lock = self._lock
+        try:
+            lock.acquire()
+            player = self._player
+            engine, menu = player.engine, player.book.whole
+            if not (
+                (context is None or (type(context) is dict and not context))
+                and actions is None
+                and values is None
+                and menu is not None
+                and engine.offer is menu
+                and player.interval is None
+            ):
+                return player.decide(context, actions, None, values)
+            call, engine.last = engine.call, None
+            machine, batch = engine.handles
+            end = call(machine, batch, DECIDE, 0, 0.0)  # type: ignore[misc]  # an offer compiled it
+            try:
+                head = engine.heads[end]
+            except KeyError:
+                head = player.new_head(end)
+            decision = Decision()
+            decision._memo = engine.last = head.tobytes()
+            decision._size, decision._context, decision._place = 0, NO_CONTEXT, None
+            decision._menu, decision._era = menu, player.era
+            decision.action = menu.ids[trunc(engine.numbers[0])]
+            return decision
+        finally:
+            lock.release()
 
     def decide_slate(
         self, context: Any, k: int, actions: Actions | None = None, values: Values | None = None
@@ -111,16 +145,26 @@ class Policy:
         For a slate or any other list of decisions, give a list of rewards, with None where there
         is none. A slate also takes one total, which its slots share equally.
         """
-        with self._lock:
+        lock = self._lock  # as in `decide`
+        try:
+            lock.acquire()
             player = self._player
-            if type(decision) is Decision:
-                plain = type(reward) in (float, int, bool) and cost is None
-                if not (plain and player.low <= reward <= player.high):
-                    reward = player.checked_reward(reward, cost)
-                player.learn(decision, reward)
-            else:
+            if type(decision) is not Decision:
                 for one, paid in _paired(player, decision, reward, cost):
                     player.learn(one, paid)
+                return
+            plain = cost is None and (type(reward) is float or type(reward) in PLAIN)
+            if not (plain and player.low <= reward and reward <= player.high):
+                reward = player.checked_reward(reward, cost)
+            engine = player.engine
+            if decision._memo is not engine.last or player.needs_labels:
+                player.learn(decision, reward)
+                return
+            call = engine.call
+            machine, batch = engine.handles
+            call(machine, batch, LEARN, decision._size, reward)  # type: ignore[misc]
+        finally:
+            lock.release()
 
     def distribution(
         self, context: Any = None, actions: Actions | None = None, values: Values | None = None

@@ -14,6 +14,20 @@ from bandwright.learners.bayesian_ridge import BayesianLogistic
 from bandwright.learners.linear import Linear
 from bandwright.learners.perceptron import Perceptron
 from bandwright.policy.actions import Actions
+from bandwright.policy.arm_recipes import (
+    beta_thompson,
+    discounted_ucb,
+    epsilon_greedy,
+    exp3,
+    exp4,
+    gaussian_thompson,
+    kl_ucb,
+    mortal,
+    psim,
+    sliding_window_ucb,
+    ucb1,
+    zooming,
+)
 from bandwright.policy.defaults import regression
 from bandwright.policy.policy import Policy
 from bandwright.reductions.bagging import Bagging
@@ -25,15 +39,27 @@ from bandwright.reductions.regression import Regression
 __all__ = [
     "bagging",
     "banditron",
+    "beta_thompson",
     "cover",
     "default",
+    "discounted_ucb",
+    "epsilon_greedy",
+    "exp3",
+    "exp4",
     "fastcb",
+    "gaussian_thompson",
+    "kl_ucb",
     "linear",
     "lints",
     "linucb",
+    "mortal",
     "offset_tree_perceptron",
+    "psim",
     "regcb",
+    "sliding_window_ucb",
     "squarecb",
+    "ucb1",
+    "zooming",
 ]
 
 

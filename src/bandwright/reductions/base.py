@@ -4,11 +4,14 @@ from typing import ClassVar
 
 from bandwright.core.dispatch import operation
 from bandwright.core.parts import Part
-from bandwright.core.rounds import Feedback, Outlook, Round
+from bandwright.core.rounds import Clock, Feedback, Outlook, Round
 from bandwright.core.state import State
 
 REWARDS = "expected rewards"  # the scores estimate each action's reward, in the user's units
+CHANCES = "chances to play"  # the votes are a distribution that already explores
+PLACES = "distances between actions"  # so an Interval's bins have their middles as features
 LARGEST_REWARD = 1e15
+NO_SAMPLE, NO_SCHEDULE = -1, -2
 
 
 class Model(Part):
@@ -17,6 +20,8 @@ class Model(Part):
     kind: ClassVar[str] = "model"
     needs_labels: ClassVar[bool] = False  # whether it reads `Feedback.right`
     needs_exploration: ClassVar[bool] = False  # whether greedy rounds teach it nothing
+    contextual: ClassVar[bool] = True  # whether the context can matter to it
+    may_start_trained: ClassVar[bool] = False  # whether its state can change before any reward
 
     @property
     def reward_range(self) -> tuple[float, float]:
@@ -41,11 +46,30 @@ class Wrapper(Model):
     def needs_exploration(self) -> bool:  # type: ignore[override]
         return self.model.needs_exploration
 
+    @property
+    def contextual(self) -> bool:  # type: ignore[override]
+        return self.model.contextual
+
 
 @operation
 def assess(model: State, round: Round, outlook: Outlook) -> int:
     """Fill the outlook and return the number of leaders, changing nothing but scratch."""
     raise NotImplementedError("this model's state has no method assess")
+
+
+@operation
+def scales_features(model: State) -> bool:
+    """False if it reads no scaled feature. The loop is then compiled without the scalers."""
+    return True
+
+
+@operation
+def due(model: State, clock: Clock) -> int:
+    """For a model with a schedule of its own: the position to sample in this round, or NO_SAMPLE.
+
+    That position is then the only leader and has all the votes, and only its draw has `explored`.
+    """
+    return NO_SCHEDULE
 
 
 @operation

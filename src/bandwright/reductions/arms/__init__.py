@@ -1,0 +1,1 @@
+"""Models for arms: actions that are judged without a context."""
