@@ -1,6 +1,7 @@
 """Results as HTML pages that need no network."""
 
 import os
+from typing import TYPE_CHECKING
 
 from bandwright.core.errors import InputError
 from bandwright.offline.result import Evaluation
@@ -8,16 +9,29 @@ from bandwright.report.comparison import write_comparison
 from bandwright.report.evaluation import write_evaluation
 from bandwright.simulation.comparison import Comparison
 
+if TYPE_CHECKING:
+    from bandwright.gather import Linker
+
 __all__ = ["write_report"]
 
 
 def write_report(
-    result: Comparison | Evaluation, path: str | os.PathLike[str], *, title: str | None = None
+    result: "Comparison | Evaluation | Linker",
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
 ) -> None:
-    """Write what `compare` or `evaluate` gave as one HTML file."""
+    """Write what `compare` or `evaluate` gave, or a `Linker`, as one HTML file."""
     if isinstance(result, Comparison):
         write_comparison(result, path, "Comparison" if title is None else title)
     elif isinstance(result, Evaluation):
         write_evaluation(result, path, "Evaluation" if title is None else title)
     else:
-        raise InputError(f"write_report takes what compare or evaluate gave, not {result!r:.80}.")
+        from bandwright.gather import Linker
+        from bandwright.report.linkage import write_linkage
+
+        if not isinstance(result, Linker):
+            raise InputError(
+                f"write_report takes what compare or evaluate gave, or a Linker: {result!r:.80}."
+            )
+        write_linkage(result, path, "Links" if title is None else title)

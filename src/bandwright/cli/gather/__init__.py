@@ -2,9 +2,14 @@
 
 import typer
 
-from bandwright.cli.gather import select
+from bandwright.cli.gather import label, link, select
 
 app = typer.Typer(rich_markup_mode=None)
+app.command()(label.label)
+app.command()(label.stream)
+app.command()(label.threshold)
+app.command()(link.link)
+app.command()(link.attach)
 app.command()(select.select)
 
 

@@ -1,0 +1,192 @@
+"""Find where a yes-or-no answer changes along one number, with as few answers as can be."""
+
+import math
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from bandwright.core.arrays import Floats, Integers
+from bandwright.core.errors import InputError
+from bandwright.gather.labelling.labels import filled
+from bandwright.gather.limits import whole
+
+Noise = float | Literal["unknown"]
+
+
+@dataclass(frozen=True, eq=False)
+class Threshold:
+    """An `estimate` within an `interval`, from so many `labels`; and any `rows` to label next."""
+
+    estimate: float
+    interval: tuple[float, float]
+    labels: int
+    rows: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+
+
+class ThresholdSearch:
+    """Points from the threshold upward are "above". It lies from `low` to `high`.
+
+    Each answer is wrong with a chance of `noise`, which may be "unknown". The search asks at the
+    median of the threshold's posterior. Without noise that is bisection; with it, the interval
+    still shrinks exponentially in the number of answers (Horstein 1963; Waeber, Frazier and
+    Henderson 2013).
+
+    >>> search = ThresholdSearch(0, 16)
+    >>> search.learn(search.next(), above=True)
+    >>> search.next(), search.interval()
+    (4.0, (0.0, 8.0))
+    """
+
+    def __init__(self, low: float = 0.0, high: float = 1.0, *, noise: Noise = 0.0) -> None:
+        if not (_is_number(low) and _is_number(high) and 0 < high - low < math.inf):
+            raise InputError(f"low must be a number below high, not {low!r:.40} and {high!r:.40}.")
+        if noise != "unknown" and not (_is_number(noise) and 0 <= noise < 0.5):
+            raise InputError(f'noise must be 0 or more and below 0.5, or "unknown": {noise!r:.40}.')
+        self._ends, self._noise = (float(low), float(high)), noise
+        self._points, self._above = np.zeros(0), np.zeros(0, bool)
+        self._update(self._points, self._above)
+
+    def __len__(self) -> int:
+        return len(self._points)
+
+    def next(self) -> float:
+        """The point to ask about. Answers at the median alone would hardly reveal the noise."""
+        shares = (0.5, 0.25, 0.5, 0.75) if self._noise == "unknown" else (0.5,)
+        return float(self._quantiles(shares[len(self) % len(shares)]))
+
+    @property
+    def estimate(self) -> float:
+        """The posterior's median."""
+        return float(self._quantiles(0.5))
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """Where the threshold lies with this probability; without noise, for certain."""
+        if not (_is_number(confidence) and 0 < confidence < 1):
+            raise InputError(f"confidence must lie between 0 and 1, not {confidence!r:.40}.")
+        if self._noise == 0:
+            gap = int(np.diff(self._shares).argmax())
+            return float(self._edges[gap]), float(self._edges[gap + 1])
+        low, high = self._quantiles([(1 - confidence) / 2, (1 + confidence) / 2])
+        return float(low), float(high)
+
+    def learn(self, point: float, above: bool) -> None:
+        """Take in the answer at any point."""
+        if not (_is_number(point) and self._ends[0] <= point <= self._ends[1]):
+            raise InputError(f"The point must lie within {self._ends}, not {point!r:.40}.")
+        if not isinstance(above, numbers.Real | np.bool) or above not in (0, 1):
+            raise InputError(f"The answer must be True or False, not {above!r:.40}.")
+        self._update(np.append(self._points, point), np.append(self._above, bool(above)))
+
+    def _update(self, points: Floats, above: Any) -> None:
+        order = np.lexsort((above, points))
+        points, above = points[order], above[order]
+        edges = np.concatenate([self._ends[:1], points, self._ends[1:]])
+        wrong = np.append(0, np.cumsum(2 * above - 1)) + (~above).sum()  # were it in each gap
+        with np.errstate(divide="ignore"):
+            weights = np.log(np.diff(edges)) + _likelihood(wrong, len(points), self._noise)
+        if weights.max() == -np.inf:
+            raise InputError("That answer fits no threshold with the others. Give the noise.")
+        shares = np.append(0.0, np.cumsum(np.exp(weights - weights.max())))
+        self._points, self._above = points, above
+        self._edges, self._shares = edges, shares / shares[-1]
+
+    def _quantiles(self, shares: Any) -> Any:
+        return np.interp(shares, self._shares, self._edges)
+
+
+def find_threshold(
+    ask: Callable[[float], bool],
+    low: float = 0.0,
+    high: float = 1.0,
+    *,
+    tolerance: float,
+    noise: Noise = 0.0,
+    confidence: float = 0.95,
+    most: int = 2000,
+) -> Threshold:
+    """Call `ask(point)`, which says whether the point is above the threshold, until the estimate
+    is within `tolerance` of it, or `most` answers are used up.
+
+    >>> found = find_threshold(lambda dose: dose >= 0.3, tolerance=0.001)
+    >>> found.labels, round(found.estimate, 2)
+    (9, 0.3)
+    """
+    search, most = ThresholdSearch(low, high, noise=noise), whole("most", most)
+    finest = 4 * math.ulp(max(abs(low), abs(high)))
+    if not (_is_number(tolerance) and tolerance >= finest):
+        raise InputError(f"tolerance must be {finest:.1g} or more, not {tolerance!r:.40}.")
+    while np.ptp(interval := search.interval(confidence)) > 2 * tolerance and len(search) < most:
+        search.learn(point := search.next(), ask(point))
+    return Threshold(sum(interval) / 2, interval, len(search))
+
+
+def threshold_rows(
+    values: Any, above: Any, k: int = 1, *, noise: Noise = 0.0, confidence: float = 0.95
+) -> Threshold:
+    """The search among a table's rows. `above` has True, False or a blank for each value.
+
+    The result's `rows` are at most `k`, and none once no label could narrow the interval. That
+    runs from a value below the threshold to one above, with an infinity where none is known.
+
+    >>> threshold_rows([5, 1, 4, 2, 3], [True, False, None, None, None]).rows.tolist()
+    [4]
+    """
+    values, k = _values(values), whole("k", k)
+    rows, answers = filled(above, len(values))
+    if wrong := [answer for answer in answers if answer not in (0, 1)]:
+        raise InputError(f"above must hold True, False or None, not {wrong[0]!r:.40}.")
+    distinct, ranks = np.unique(values, return_inverse=True)
+    search, yes = ThresholdSearch(-1, len(distinct), noise=noise), np.array(answers, bool)
+    if noise == 0 and 0 < yes.sum() < len(yes):
+        lowest, highest = values[rows[yes]].min(), values[rows[~yes]].max()
+        if lowest <= highest:
+            raise InputError(
+                f"{lowest:g} is labelled as above the threshold, but {highest:g} as below. Correct "
+                "one; or check which label is above, or give the noise."
+            )
+    search._update(ranks[rows].astype(float), yes)
+    low, high = search.interval(confidence)
+    low, high = math.floor(low), math.ceil(high)
+    useful = (ranks > low) & (ranks < high) if noise == 0 else np.full(len(ranks), high > low + 1)
+    useful[rows] = False
+    free, picks = np.flatnonzero(useful), []
+    k = min(k, len(free))
+    for aim in [search.next()] if k == 1 else search._quantiles(np.arange(1, k + 1) / (k + 1)):
+        if len(free):
+            picks.append(row := free[np.abs(ranks[free] - aim).argmin()])
+            free = free[ranks[free] != ranks[row] if noise == 0 else free != row]
+    ends, middle = np.concatenate([[-np.inf], distinct, [np.inf]]), math.floor(search.estimate)
+    estimate = distinct[np.clip([middle, middle + 1], 0, len(distinct) - 1)].mean()
+    interval = float(ends[low + 1]), float(ends[high + 1])
+    return Threshold(float(estimate), interval, len(rows), np.array(picks, np.int64))
+
+
+def _likelihood(wrong: Integers, answers: int, noise: Noise) -> Floats:
+    """Its logarithm. Unknown noise is uniform from 0 to 1/2."""
+    if noise == 0:
+        return np.where(wrong > 0, -np.inf, 0.0)
+    if noise != "unknown":
+        return np.asarray(wrong * math.log(noise / (1 - noise)))
+    from scipy.special import betainc, betaln
+
+    shape = wrong + 1, answers - wrong + 1
+    return np.asarray(betaln(*shape) + np.log(betainc(*shape, 0.5).clip(1e-300)))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)
+
+
+def _values(given: Any) -> Floats:
+    try:
+        values = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("values must be a list of numbers.") from None
+    if values.ndim != 1 or not len(values):
+        raise InputError(f"values must be a list of numbers, not of shape {values.shape}.")
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        raise InputError(f"values[{bad[0]}] is {values[bad[0]]}, but must be a finite number.")
+    return values

@@ -1,0 +1,94 @@
+"""From each pair's own odds to its probability, given that rows compete for one another.
+
+A set of links is as likely as the product of its pairs' odds, or impossible if it gives a row two
+links where that is not allowed.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from bandwright.core.arrays import Floats, Integers
+from bandwright.core.jit import routine
+
+SWEEPS = 4  # more would count the evidence round a loop again and again
+NEGLIGIBLE = 1e-5
+MOST_EXACT = 8, 40  # rows on the narrower and the wider side of a group that is summed exactly
+
+Ends = tuple[Integers, Integers]  # each pair's left row, in order, and its right row
+Single = tuple[bool, bool]  # whether a left row has at most one link, and whether a right row has
+
+
+class Contest:
+    """Belief propagation over some pairs (Williams and Lau 2014), exact where they form no loop."""
+
+    def __init__(self, ends: Ends, single: Single) -> None:
+        self.ends, self.single = ends, single
+        self._orders = np.arange(len(ends[0])), np.argsort(ends[1], kind="stable")
+
+    def log_odds(self, own: Floats) -> Floats:
+        """Each pair's log odds of being a link, from those that it would have alone."""
+        odds = np.exp(own)
+        against = np.ones((2, len(own)))
+        for _ in range(SWEEPS if all(self.single) else 1):
+            for side in np.flatnonzero(self.single):
+                claims = odds / against[1 - side]
+                _rivals(self._orders[side], self.ends[side], claims, against[side])
+        return np.asarray(own - np.log(against).sum(axis=0))
+
+    def exact(self, own: Floats, chances: Floats) -> Floats:
+        """The chances again, but summed over every matching in each small group with a loop."""
+        from scipy.sparse import coo_array, csgraph
+
+        if not all(self.single) or not len(live := np.flatnonzero(chances > NEGLIGIBLE)):
+            return chances
+        ours, theirs = (np.unique(end[live], return_inverse=True)[1] for end in self.ends)
+        size = ours.max() + theirs.max() + 2
+        graph = coo_array((np.ones(len(live)), (ours, size - 1 - theirs)), (size, size))
+        count, groups = csgraph.connected_components(graph, directed=False)
+        edges = np.bincount(groups[ours], minlength=count)
+        members = np.argsort(groups[ours], kind="stable")
+        ends, chances = np.cumsum(edges), chances.copy()
+        for group in np.flatnonzero(edges >= np.bincount(groups)):
+            inside = members[ends[group] - edges[group] : ends[group]]
+            sides = (np.unique(end[inside], return_inverse=True)[1] for end in (ours, theirs))
+            narrow, wide = sorted(sides, key=np.max)
+            if narrow.max() < MOST_EXACT[0] and wide.max() < MOST_EXACT[1]:
+                chances[live[inside]] = _summed(wide, narrow, own[live[inside]])
+        return chances
+
+
+@routine
+def _rivals(order: Any, rows: Any, claims: Any, against: Any) -> None:
+    """1 plus the claims of a row's other pairs. Nothing is subtracted, so nothing cancels."""
+    total = 0.0
+    for at in range(len(order)):
+        pair = order[at]
+        total = total if at and rows[order[at - 1]] == rows[pair] else 0.0
+        against[pair] = 1.0 + total
+        total += claims[pair]
+    for at in range(len(order) - 1, -1, -1):
+        pair = order[at]
+        total = total if at + 1 < len(order) and rows[order[at + 1]] == rows[pair] else 0.0
+        against[pair] += total
+        total += claims[pair]
+
+
+def _summed(rows: Integers, columns: Integers, own: Floats) -> Floats:
+    """Forward and backward over the rows, with the set of columns taken as the state."""
+    height, width = rows.max() + 1, columns.max() + 1
+    table = np.full((height, width, 1), -np.inf)
+    table[rows, columns, 0] = own
+    sets, bits = np.arange(1 << width), 1 << np.arange(width)[:, None]
+    flipped, taken = sets ^ bits, np.where(sets & bits, 0.0, -np.inf)
+    total = np.logaddexp.reduce
+    before, after = np.full((height + 1, len(sets)), -np.inf), np.zeros((height + 1, len(sets)))
+    before[0, 0] = 0.0  # before[r]: earlier rows took just this set; after[r]: later ones avoid it
+    for row, back in zip(range(height), reversed(range(height)), strict=True):
+        before[row + 1] = np.logaddexp(
+            before[row], total(table[row] + taken + before[row][flipped])
+        )
+        onward = np.take_along_axis(table[back] + taken + after[back + 1], flipped, 1)
+        after[back] = np.logaddexp(after[back + 1], total(onward))
+    ways = total(taken + before[:-1][:, flipped] + after[1:, None], axis=2)
+    return np.asarray(np.exp(own + ways[rows, columns] - after[0, 0]).clip(0, 1))
