@@ -194,10 +194,10 @@ def test_a_body_in_chunks_has_the_same_limit(server):
 
 def test_a_refused_swap_changes_nothing(client, tmp_path):
     (tmp_path / "junk").write_bytes(b"junk" * 100)
-    bw.recipes.linear(bw.Interval(0, 1)).save(tmp_path / "prices.bw")
+    bw.recipes.linear([("a", 1)]).save(tmp_path / "pairs.bw")
     bw.recipes.linear(["a"]).save(tmp_path / "fine.bw")
     assert "damaged" in refusal(client.upload, tmp_path / "junk")[1]
-    assert "continuous" in refusal(client.upload, tmp_path / "prices.bw")[1]
+    assert "text or numbers" in refusal(client.upload, tmp_path / "pairs.bw")[1]
     assert refusal(client.swap, str(tmp_path / "fine.bw"))[0] == 400  # never the server's files
     client.configure(default_reward=-1)
     assert "from 0 to 1" in refusal(client.swap, "banditron")[1]

@@ -87,7 +87,7 @@ class LogOptions:
             options["context"] = list(filter(None, names))
         options["probability"] = self.probability and _probability(self.probability)
         interval = next((policy._player.interval for policy in policies), None)
-        options["actions"] = _actions(self.actions) if self.actions else interval
+        options["actions"] = actions_or_interval(self.actions) if self.actions else interval
         return read_log(options.pop("log"), client=client, **options)
 
 
@@ -126,9 +126,10 @@ def _probability(text: str) -> Any:
     return chances if all(chances) and None not in chances.values() else text
 
 
-def _actions(text: str) -> Any:
-    if ends := re.fullmatch(r"(-?\d*\.?\d+):(-?\d*\.?\d+)", text):
-        return Interval(float(ends[1]), float(ends[2]))
+def actions_or_interval(text: str) -> Any:
+    """LOW:HIGH or LOW:HIGH:BINS, or else ids."""
+    if ends := re.fullmatch(r"(-?\d*\.?\d+):(-?\d*\.?\d+)(?::(\d+))?", text):
+        return Interval(float(ends[1]), float(ends[2]), int(ends[3] or Interval.bins))
     return listed_actions(text)
 
 

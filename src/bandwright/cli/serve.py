@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from bandwright.cli import policies, terminal
-from bandwright.cli.logs import listed_actions
+from bandwright.cli.logs import actions_or_interval
 from bandwright.cli.options import Json, Store, option
 from bandwright.core.errors import InputError
 from bandwright.service.refusals import Limits
@@ -37,7 +37,12 @@ def serve(
         option("[NAME=]TEXT", f"What to start from. {policies.HELP} Repeatable, with names."),
     ] = None,
     actions: Annotated[
-        str | None, option("IDS", "Those eligible when a call names none, with commas between.")
+        str | None,
+        option(
+            "IDS",
+            "Those eligible when a call names none, with commas between; or LOW:HIGH[:BINS] for "
+            "continuous ones.",
+        ),
     ] = None,
     replace: Annotated[
         bool, Option("--replace", help="Swap in --policy where the store has another.")
@@ -91,7 +96,7 @@ def serve(
         floor=floor,
         retention_days=retention_days,
     )
-    wanted, ids = _wanted(policy or []), listed_actions(actions) if actions else []
+    wanted, ids = _wanted(policy or []), actions_or_interval(actions) if actions else []
     if replace and not wanted:
         raise InputError("--replace needs a --policy.")
 

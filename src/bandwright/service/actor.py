@@ -1,10 +1,14 @@
 """Deciding, on a copy of the model. So the model itself depends on nothing but the log."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from bandwright.core.errors import InputError
 from bandwright.policy import loop
+from bandwright.policy.actions import Interval
 from bandwright.policy.choice import all_probabilities, split_record
+from bandwright.policy.decision import Decision
 from bandwright.policy.player import Player
 from bandwright.policy.policy import Policy, checked_seed
 from bandwright.service.models import with_floor
@@ -28,6 +32,7 @@ class Question(NamedTuple):
     features: Described | None = None  # of the actions
     slots: Sequence[Slot] | None = None
     values: Mapping[str, float] | None = None
+    usual: float | None = None  # the baseline of a continuous policy, which takes no actions
 
 
 def offered(player: Player, ids: Sequence[str], features: Described | None) -> Any:
@@ -58,7 +63,11 @@ class Actor:
 
     def answer(self, question: Question, *, online: bool) -> list[Pick]:
         """A pick for each slot. Unless `online`, each is the baseline."""
-        context, actions, _, slots, _ = question
+        context, actions, _, slots, *_ = question
+        if self.player.interval:
+            return [self._point(question, self.player.interval, online)]
+        if question.usual is not None:
+            raise InputError("`baseline` is for continuous actions. List your usual action first.")
         if slots is None:
             return [self._pick(question, context, actions, None, actions[0], online)]
         picks: list[Pick] = []
@@ -82,13 +91,40 @@ class Actor:
     ) -> Pick:
         actions = offered(self.player, ids, question.features)
         decision = self.player.decide(context, actions, earlier, question.values)
-        among, action = decision._menu.ids, decision.action
-        if not online:
-            leaders = [among.index(baseline)]
-            return Pick(baseline, 1.0, baseline, among, leaders, 0.0, preferred=action)
-        choice, leaders, chances = split_record(decision._record)
-        _, probability, explored, share, *_ = choice
-        return Pick(action, probability, baseline, among, leaders, share, chances, explored)
+        return _picked(decision, decision._menu.ids, baseline, online)
+
+    def _point(self, question: Question, interval: Interval, online: bool) -> Pick:
+        (low, high, bins), usual = (ends := ends_of(interval)), question.usual
+        if question.actions or question.slots or question.values:
+            raise InputError(
+                f"This policy chooses a number from {low:g} to {high:g}, so a call can have no "
+                "actions, slate or values."
+            )
+        if (usual is None and not online) or not (usual is None or low <= usual <= high):
+            why = "" if online else " In this mode it is what the service returns."
+            raise InputError(f"Give a `baseline` from {low:g} to {high:g}.{why}")
+        baseline = "" if usual is None else str(min(int((usual - low) / interval.width), bins - 1))
+        decision = self.player.decide(question.context, None, None, None)
+        pick = _picked(decision, _numbers(bins), baseline, online)
+        pick.interval, pick.point, pick.usual = ends, decision.action if online else usual, usual
+        return pick
+
+
+def ends_of(interval: Interval) -> tuple[float, float, int]:
+    return interval.low, interval.high, interval.bins
+
+
+@functools.lru_cache(maxsize=16)
+def _numbers(bins: int) -> tuple[str, ...]:
+    return tuple(map(str, range(bins)))
+
+
+def _picked(decision: Decision, among: tuple[str, ...], baseline: str, online: bool) -> Pick:
+    (position, probability, explored, share, *_), leaders, chances = split_record(decision._record)
+    if not online:
+        leaders = [among.index(baseline)]
+        return Pick(baseline, 1.0, baseline, among, leaders, 0.0, preferred=among[position])
+    return Pick(among[position], probability, baseline, among, leaders, share, chances, explored)
 
 
 def _reserved(actions: list[str], slots: Sequence[Slot], place: int) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bandwright.core.errors import InputError
+from bandwright.policy.actions import Interval
 from bandwright.policy.notation import assemble
 from bandwright.service import admin
 from bandwright.service.actor import Question, Slot
@@ -39,17 +40,21 @@ async def decide(call: Call, body: Decide) -> Decided:
     host, actions = call.service.host(body.policy), body.actions
     own = host.catalogue if actions is None else dict(zip(map(str, actions), actions, strict=True))
     ids, slots = list(own), None
-    if not ids:
+    if not ids and not host.actor.player.interval:
         raise InputError(f"The policy {host.name!r} started with no actions, so give `actions`.")
     if actions and len(ids) < len(actions):
         raise InputError("An action is listed twice. A number and its text are the same action.")
     if body.k is not None:
+        if not ids:
+            raise InputError("A slate needs distinct actions, and this policy's are continuous.")
         if body.k > len(ids):
             raise InputError(f"k must be from 1 to the {len(ids)} eligible actions, not {body.k}.")
         slots = [Slot(str(place), ids[place]) for place in range(body.k)]
     features = actions if isinstance(actions, dict) and any(actions.values()) else None
-    question = Question(body.context, ids, features, slots, body.values)
+    question = Question(body.context, ids, features, slots, body.values, body.baseline)
     event_id, version, picks = await host.decide(question, body.event_id, body.deferred)
+    if picks[0].point is not None:
+        return Decided(event_id, picks[0].point, picks[0].density, version)
     slate = [Chosen(own[pick.action], pick.probability) for pick in picks] if slots else None
     return Decided(event_id, own[picks[0].action], picks[0].probability, version, slate)
 
@@ -86,7 +91,11 @@ async def policy(call: Call) -> PolicyStatus:
 @routes.add("PUT", POLICY, access=Access.ADMIN)
 async def swap(call: Call, body: Swap) -> PolicyStatus:
     """Serve a fresh recipe or assembly under this name, which may be new."""
-    return await _swap(call, lambda: Wanted(assemble(body.policy), body.policy), body.actions)
+    if body.actions and body.interval:
+        raise InputError("Give either `actions` or an `interval`, and not both.")
+    ends = body.interval
+    actions = Interval(ends.low, ends.high, ends.bins) if ends else body.actions
+    return await _swap(call, lambda: Wanted(assemble(body.policy), body.policy), actions)
 
 
 @routes.add("PUT", f"{POLICY}/model", access=Access.ADMIN)

@@ -16,6 +16,7 @@ from bandwright.core.atomic import write_atomically
 from bandwright.core.errors import BandwrightError, InputError
 from bandwright.features.records import as_record
 from bandwright.features.values import snapshot
+from bandwright.policy.actions import Interval
 from bandwright.store.address import DEFAULT_POLICY
 
 if TYPE_CHECKING:
@@ -77,9 +78,14 @@ class Client:
         values: Mapping[Any, float] | None = None,
         event_id: str | None = None,
         deferred: bool = False,
+        baseline: float | None = None,
     ) -> Served:
-        """Choose an action, as `Policy.decide` does. The first of `actions` is the baseline."""
-        return self._decide(context, None, actions, values, event_id, deferred)[0]
+        """Choose an action, as `Policy.decide` does. The first of `actions` is the baseline.
+
+        A continuous policy takes no actions, and may be given a number as its `baseline`.
+        """
+        more = {} if baseline is None else {"baseline": baseline}
+        return self._decide(context, None, actions, values, event_id, deferred, **more)[0]
 
     def decide_slate(
         self,
@@ -95,12 +101,19 @@ class Client:
         return self._decide(context, k, actions, values, event_id, deferred)
 
     def _decide(
-        self, context: Any, k: int | None, actions: Any, values: Any, event_id: Any, deferred: bool
+        self,
+        context: Any,
+        k: int | None,
+        actions: Any,
+        values: Any,
+        event_id: Any,
+        deferred: bool,
+        **more: Any,
     ) -> list[Served]:
         event_id = event_id or f"{time.time_ns() // 1000:014x}{uuid.uuid4().hex[-18:]}"
         actions = _listed(actions)
         asked = {"context": as_record(context), "actions": actions, "k": k, "values": values}
-        reply = self._send("decide", **asked, event_id=event_id, deferred=deferred)
+        reply = self._send("decide", **asked, **more, event_id=event_id, deferred=deferred)
         own = {str(one): one for one in actions or ()}
         return [
             Served(
@@ -142,8 +155,10 @@ class Client:
         """Change settings, such as `reward_wait=60`, and return the status."""
         return self._admin("PATCH", "/settings", settings)
 
-    def swap(self, policy: str, actions: Actions | None = None) -> dict[str, Any]:
+    def swap(self, policy: str, actions: Actions | Interval | None = None) -> dict[str, Any]:
         """Serve a fresh recipe or assembly."""
+        if isinstance(actions, Interval):
+            return self._admin("PUT", "", {"policy": policy, "interval": vars(actions)})
         return self._admin("PUT", "", {"policy": policy, "actions": _listed(actions)})
 
     def upload(self, path: str | os.PathLike[str]) -> dict[str, Any]:

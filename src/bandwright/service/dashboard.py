@@ -71,7 +71,7 @@ def _recent(db: Database, policy: int) -> tuple[list[tuple[int, float]], Counter
         counts[minute] = after - before
     sql = "SELECT picks FROM decisions WHERE policy = ? AND number > ? AND number <= ?"
     rows = db.run(sql, policy, decided - LATEST, decided)
-    picks = Counter(pick.action for (text,) in rows for pick in read_picks(text))
+    picks = Counter(pick.label for (text,) in rows for pick in read_picks(text))
     return [(60 * minute, count) for minute, count in sorted(counts.items())], picks
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from bandwright.policy.actions import Interval
 from bandwright.service.actor import Actor, Question
 from bandwright.service.journal import Journal
 from bandwright.service.learner import Learner, latest
@@ -110,7 +111,9 @@ class Host:
         self.waiting -= 1
         return _repeated(stored, asked)
 
-    def default_actions(self) -> dict[Any, Features]:
+    def default_actions(self) -> dict[Any, Features] | Interval:
+        if interval := self.actor.player.interval:
+            return interval
         return {own: self._features.get(text, {}) for text, own in self.catalogue.items()}
 
     async def _only_repeat(self, question: Question, event_id: str | None) -> Answer:
@@ -180,7 +183,7 @@ class Host:
         self.version, self._copied = head.version, self.learner.reached
         self.catalogue = {str(one): one for one, _ in actions}
         self._features = {str(one): features for one, features in actions if features}
-        self._ids = {*self.learner.policy.actions, *(self._ids if same else ())}
+        self._ids = {*self.learner.policy._player.book.known, *(self._ids if same else ())}
 
     async def learn(self) -> float | None:
         """Settle and learn some decisions. Returns how long to rest, or None if there were none."""
@@ -252,11 +255,16 @@ def _repeated(stored: Entry, question: Question) -> Answer:
     """The earlier answer, unless it was to another question."""
     picks = read_picks(stored.picks)
     slots = [None] if question.slots is None else [slot.name for slot in question.slots]
+    if picks[0].interval:
+        offered = not question.actions and picks[0].usual == question.usual
+    else:
+        offered = all(set(question.actions).issuperset(pick.among) for pick in picks) and bool(
+            question.slots or len(picks[0].among) == len(question.actions)
+        )
     if not (
         msgspec.json.decode(stored.context) == question.context
         and [pick.slot for pick in picks] == slots
-        and all(set(question.actions).issuperset(pick.among) for pick in picks)
-        and (question.slots or len(picks[0].among) == len(question.actions))
+        and offered
     ):
         raise Refusal(
             409,

@@ -12,7 +12,7 @@ from bandwright.policy.actions import Menu
 from bandwright.policy.choice import Choice
 from bandwright.policy.decision import pack_record, reordered
 from bandwright.policy.policy import Policy
-from bandwright.service.actor import Described, offered
+from bandwright.service.actor import Described, ends_of, offered
 from bandwright.service.models import unpacked, without_floor
 from bandwright.store import policies
 from bandwright.store.database import Database
@@ -62,7 +62,9 @@ class Learner:
     ) -> None:
         player, engine = self._player, self._player.engine
         reward = min(max(reward, player.low), player.high)
-        actions = offered(player, pick.among, features)
+        if pick.interval != (player.interval and ends_of(player.interval)):
+            raise InputError("It was decided over other actions than this version has.")
+        actions = None if pick.interval else offered(player, pick.among, features)
         menu = player.book.familiar(actions) if slot is None else None
         if menu and (message := player.encoder.quickly(context)):
             player.load(menu, message)
@@ -84,7 +86,7 @@ class Learner:
 def _record(pick: Pick, menu: Menu) -> bytes:
     place = pick.among.index(pick.action)
     choice = Choice(place, pick.probability, pick.explored, pick.share, 0.0, 0, 0)
-    if pick.among == menu.ids:
+    if pick.interval or pick.among == menu.ids:
         return pack_record(choice, pick.leaders, pick.chances)
     return reordered(choice, pick.leaders, pick.chances, pick.among, menu)
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from bandwright.policy.actions import Interval
 from bandwright.service.refusals import LONGEST_ID, MOST_ACTIONS, MOST_SLOTS
 from bandwright.store.address import DEFAULT_POLICY, POLICY_NAME
 from bandwright.store.records import (
@@ -50,6 +51,9 @@ class Decide(Body):
     values: Annotated[
         dict[str, float] | None, about("What a unit of reward is worth, by action.")
     ] = None
+    baseline: Annotated[
+        float | None, about("For a continuous policy, the number that you would have chosen.")
+    ] = None
     event_id: Annotated[Id | None, about("Give one, and a retry gets the same decision.")] = None
     deferred: Annotated[bool, about("Learn from it only if it is activated in time.")] = False
     policy: Name = DEFAULT_POLICY
@@ -63,7 +67,7 @@ class Chosen(Struct):
 class Decided(Struct, omit_defaults=True, gc=False):
     event_id: str
     action: Annotated[str | int | float, about("For a slate, that of its first slot.")]
-    probability: float
+    probability: Annotated[float, about("For a continuous action, its density.")]
     version: int
     slate: list[Chosen] | None = None
 
@@ -90,11 +94,18 @@ class Receipt(Struct):
     fate: Annotated[Fate, about("Only what is joined counts. All but a repeat is kept.")]
 
 
+class Range(Body):
+    low: float
+    high: float
+    bins: int = Interval.bins
+
+
 class Swap(Body):
     policy: Annotated[
         str, Meta(description="A recipe or an assembly.", max_length=10_000, examples=["linear"])
     ]
     actions: Annotated[Actions | None, about("Those eligible when a call names none.")] = None
+    interval: Annotated[Range | None, about("Continuous actions, in place of `actions`.")] = None
 
 
 class RollBack(Body):

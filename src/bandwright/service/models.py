@@ -12,6 +12,7 @@ from bandwright.core.state import State, carry_over
 from bandwright.explorers.base import Explorer
 from bandwright.explorers.floor import Floor, FloorState
 from bandwright.features.values import snapshot
+from bandwright.policy.actions import Interval
 from bandwright.policy.engine import Engine
 from bandwright.policy.player import Player
 from bandwright.policy.policy import Policy, load
@@ -19,6 +20,7 @@ from bandwright.policy.storage import save_player
 from bandwright.store.policies import Start, as_json
 from bandwright.store.records import Settings
 
+Offered = Collection[Any] | Interval
 LEAST_FLOOR = 1e-9  # stands for none: a Floor's size can change without compiling, but not be 0
 
 
@@ -29,21 +31,16 @@ class Wanted(NamedTuple):
     source: str | bytes
 
 
-def starting(policy: Policy, origin: str, actions: Collection[Any] | None) -> Start:
+def starting(policy: Policy, origin: str, actions: Offered | None) -> Start:
     """Check and compile a policy, and make it ready to store. The given one is used up."""
     player, assembly = policy._player, f"{policy.model!r}, {policy.explorer!r}"
-    if player.interval:
-        raise InputError("The service takes a list of actions, and this policy's are continuous.")
     if player.needs_labels:
         raise InputError(f"{policy.model!r} learns only in a simulation from labels.")
-    if actions:
+    if isinstance(actions, Interval) and player.book.known and not player.interval:
+        raise InputError(f"This policy has a list of actions, so it cannot take {actions}.")
+    if actions and actions != player.interval:
         policy.add_actions(actions)
-    known = player.book.known
-    texts = {str(one): entry._replace(id=str(one)) for one, entry in known.items()}
-    if len(texts) < len(known) or not all(isinstance(one, str | int | float) for one in known):
-        raise InputError("The service needs ids that are text or numbers, and differ as text.")
-    offered = [[one, snapshot(known[one].features)] for one in actions or known]
-    player.book.known = texts
+    offered = [] if player.interval else _with_text_ids(player, actions)
     floor = Settings().floor
     state = FloorState(player.engine.machine.explorer, floor)
     floored = _with_explorer(policy, Floor(policy.explorer, floor), state)
@@ -60,11 +57,23 @@ def check_reward(player: Player, reward: float, what: str = "reward") -> None:
         raise InputError(f"The {what} is {reward:g}, but {player.range_in_words()}")
 
 
-def origin_of(source: str | bytes, actions: Collection[Any]) -> str:
+def _with_text_ids(player: Player, actions: Any) -> list[Any]:
+    """Make the ids text, and return the default actions as they were, with their features."""
+    known = player.book.known
+    texts = {str(one): entry._replace(id=str(one)) for one, entry in known.items()}
+    if len(texts) < len(known) or not all(isinstance(one, str | int | float) for one in known):
+        raise InputError("The service needs ids that are text or numbers, and differ as text.")
+    player.book.known = texts
+    return [[one, snapshot(known[one].features)] for one in actions or known]
+
+
+def origin_of(source: str | bytes, actions: Offered) -> str:
     """What tells one starting point from another. A recipe's name holds across releases."""
     if isinstance(source, bytes):
         source = f"sha256:{hashlib.sha256(source).hexdigest()}"
     made = "".join(filter(str.isprintable, " ".join(source.split())))
+    if isinstance(actions, Interval):
+        return f"{made} for {actions}"
     return f"{made} for {as_json(list(actions))}" if actions else made
 
 

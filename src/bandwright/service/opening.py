@@ -1,9 +1,10 @@
 """Make a store agree with the options that the service was started with."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from bandwright.core.errors import InputError
+from bandwright.policy.actions import Interval
 from bandwright.policy.policy import Policy
 from bandwright.service import models
 from bandwright.service.learner import latest
@@ -18,7 +19,7 @@ from bandwright.store.schema import create_or_check
 def open_store(
     db: Database,
     wanted: Mapping[str, Wanted],
-    actions: Sequence[Any],
+    actions: models.Offered,
     changes: dict[str, Any],
     *,
     replace: bool,
@@ -51,8 +52,12 @@ def open_store(
         if name not in starts and "default_reward" in changes:
             check_default(latest(db, head.id, head.version).policy, changes["default_reward"])
         if actions and not wanted:
-            offered = [one for one, _ in policies.actions_of(db, head.id, head.version)]
-            if list(map(str, offered)) != list(map(str, actions)):
+            if isinstance(actions, Interval):
+                same = latest(db, head.id, head.version).policy.actions == actions
+            else:
+                offered = [one for one, _ in policies.actions_of(db, head.id, head.version)]
+                same = list(map(str, offered)) == list(map(str, actions))
+            if not same:
                 raise InputError(f"{name!r} has other actions. Give --policy and --replace too.")
     with db.writing() as now:
         current = {head.name: head for head in policies.heads(db)}

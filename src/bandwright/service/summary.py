@@ -65,9 +65,9 @@ class Summary(Struct):
             rewarded = received is not None
             self.total.add(1, rewarded, reward)
             period.add(1, rewarded, reward)
-            if pick.action not in self.actions and len(self.actions) < MOST_ACTIONS:
-                self.actions[pick.action] = Tally()
-            if own := self.actions.get(pick.action):
+            if (label := pick.label) not in self.actions and len(self.actions) < MOST_ACTIONS:
+                self.actions[label] = Tally()
+            if own := self.actions.get(label):
                 own.add(1, rewarded, reward)
             if pick.preferred is not None:
                 self.shadowed += 1

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,6 +38,10 @@ DECISIONS = pa.schema(
         "version": pa.int32(),
     }
 )
+CONTINUOUS = pa.schema(
+    field.with_type(pa.float64()) if field.name in ("action", "baseline") else field
+    for field in DECISIONS
+)
 REWARDS = pa.schema(
     {
         "event_id": pa.string(),
@@ -68,8 +72,10 @@ def export(
         if db.local and os.path.exists(output) and os.path.samefile(store, output):
             raise InputError(f"The output is the store {db.name} itself. Choose another path.")
         head = named(db, policy)
-        rows = _reward_rows(db, head) if rewards else _decision_rows(db, head)
-        count = _write(Path(output), REWARDS if rewards else DECISIONS, rows)
+        numeric = not rewards and _is_continuous(db, head)
+        schema = REWARDS if rewards else CONTINUOUS if numeric else DECISIONS
+        rows = _reward_rows(db, head) if rewards else _decision_rows(db, head, numeric)
+        count = _write(Path(output), schema, rows)
         return Exported(head.name, count, [one.name for one in heads(db) if one.id != head.id])
 
 
@@ -82,30 +88,45 @@ def _write(path: Path, schema: Any, rows: Iterator[Row]) -> int:
     return count
 
 
-def _decision_rows(db: Database, head: Head) -> Iterator[Row]:
+def _is_continuous(db: Database, head: Head) -> bool:
+    """Whether there are decisions, and none was over a list of actions."""
+    sql = (
+        "SELECT 1 FROM decisions WHERE policy = ? AND number <= ?"
+        " AND (slots IS NOT NULL OR picks NOT LIKE ?) LIMIT 1"
+    )
+    return head.decided > 0 and not db.run(sql, head.id, head.decided, '%"interval":[%')
+
+
+def _decision_rows(db: Database, head: Head, numeric: bool) -> Iterator[Row]:
     """All that follow a waiting decision wait too: the early rewards are no fair sample."""
     cutoff, waiting = db.now() - settings_of(db, head.id, head.revision).reward_wait, False
     for outcome in itertools.chain.from_iterable(pages(db, head.id, 0, head.decided)):
         final = outcome.number <= head.settled or outcome.is_final(cutoff)
         waiting = waiting or not final
-        yield from _slot_rows(outcome, final, waiting)
+        yield from _slot_rows(outcome, final, waiting, float if numeric else repr)
 
 
-def _slot_rows(outcome: Outcome, final: bool, waiting: bool) -> Iterable[Row]:
+def _slot_rows(
+    outcome: Outcome, final: bool, waiting: bool, written: Callable[[float], Any]
+) -> Iterable[Row]:
     rewards = outcome.rewards if final else outcome.received
     described = msgspec.json.decode(outcome.features) if outcome.features else None
     for place, pick in enumerate(outcome.picks):
         context, among = outcome.context, sorted(pick.among)
+        action, baseline = pick.action, pick.baseline or None
+        if pick.interval and pick.point is not None:
+            action, among = written(pick.point), [":".join(map(repr, pick.interval))]
+            baseline = None if pick.usual is None else written(pick.usual)
         yield (
             outcome.event_id,
             round(outcome.time * 1e6),
-            pick.action,
-            pick.probability,
+            action,
+            pick.density,
             rewards[place] if outcome.active else None,
             as_json(pick.seen(msgspec.json.decode(context))) if pick.features else context,
             as_json({one: described.get(one, {}) for one in among} if described else among),
             None if pick.slot is None else place,
-            pick.baseline,
+            baseline,
             outcome.received[place] is not None,
             outcome.active,
             waiting,

@@ -42,6 +42,23 @@ class Pick(Struct, omit_defaults=True, gc=False):
     preferred: str | None = None  # what the model drew, where the baseline was returned instead
     slot: str | None = None
     features: Features | None = None  # the slot's
+    interval: tuple[float, float, int] | None = None  # low, high and bins; the ids are bin numbers
+    point: float | None = None  # the continuous action that was returned
+    usual: float | None = None  # the continuous baseline, if the call gave one
+
+    @property
+    def density(self) -> float:
+        """The probability as a caller sees it: for a continuous action, over its bin's width."""
+        low, high, bins = self.interval or (0.0, 1.0, 1)
+        return self.probability / ((high - low) / bins)
+
+    @property
+    def label(self) -> str:
+        """The action, or the ends of its bin."""
+        if self.interval is None:
+            return self.action
+        (low, high, bins), bin = self.interval, int(self.action)
+        return " to ".join(f"{low + end * (high - low) / bins:.8g}" for end in (bin, bin + 1))
 
     def seen(self, context: Features) -> Features:
         """The context of this draw."""

@@ -276,7 +276,10 @@ class Part:
         listed = Offers([one for one, _ in numbered], features, padded_menus(lists), of_row)
         same = listed.spread(np.array([entries.get(one, -1) for one in listed.ids]), -1)
         same = same == chosen[:, None]
-        problem = "the action that was taken must be listed once among the eligible."
+        problem = (
+            "the action that was taken must be listed once among the eligible. For continuous "
+            "actions, give --actions LOW:HIGH."
+        )
         self._refuse(same.sum(axis=1) != 1, before, self.roles.eligible, problem)
         return listed, same.argmax(axis=1)
 
