@@ -69,6 +69,7 @@ from bandwright.reductions.regression import Regression
 from bandwright.reductions.supported import Supported
 from bandwright.reductions.unbiased import DoublyRobust, ImportanceWeighting
 from bandwright.report import write_report
+from bandwright.simulation import environments
 from bandwright.simulation.compare import compare
 from bandwright.simulation.compare_file import compare_file
 from bandwright.simulation.comparison import Comparison
@@ -151,6 +152,7 @@ __all__ = [
     "Zooming",
     "compare",
     "compare_file",
+    "environments",
     "evaluate",
     "experts",
     "gather",

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import re
 from collections import Counter
 from typing import Annotated, Any
 
@@ -13,22 +14,28 @@ from bandwright.cli.options import Cluster, DateOrder, Decimal, Json, Seed, Shee
 from bandwright.cli.outputs import check_output
 from bandwright.cluster import connected, run
 from bandwright.core.errors import InputError, listing
+from bandwright.core.notation import parse
 from bandwright.files import FORMATS, LabelledFile, open_labelled
+from bandwright.policy.actions import Interval
 from bandwright.policy.policy import Policy, checked_seed
 from bandwright.report import write_report
 from bandwright.simulation import datasets
-from bandwright.simulation.compare import MOST_SHUFFLES
+from bandwright.simulation.compare import MOST_SHUFFLES, compare
 from bandwright.simulation.compare_file import compare_file
 from bandwright.simulation.comparison import Comparison
+from bandwright.simulation.environments import BUILT_IN, Environment
 from bandwright.simulation.reading import DEFAULT_MEMORY
 
 USUAL_POLICIES = "default", "linear", "squarecb", "banditron", "offset_tree_perceptron"
+DATA_HELP = (
+    f"A labelled file, or {', '.join(datasets.NAMES)}; or an environment ({', '.join(BUILT_IN)}), "
+    "perhaps with arguments as in 'bernoulli([0.1, 0.2])'."
+)
+_CALL = re.compile(r"(\w+)\s*(\(.*\))?", re.DOTALL)
 
 
 def simulate(
-    data: Annotated[
-        str, Argument(metavar="FILE", help=f"A labelled file, or {', '.join(datasets.NAMES)}.")
-    ],
+    data: Annotated[str, Argument(metavar="FILE", help=DATA_HELP)],
     label: Annotated[
         str | None, option("COLUMN", "The right answers. Default: the column named label.")
     ] = None,
@@ -52,7 +59,8 @@ def simulate(
     ] = None,
     seed: Seed = 0,
     rounds: Annotated[
-        int | None, option("N", "Rounds in a pass. Default: all rows.", min=1)
+        int | None,
+        option("N", "Rounds in a pass. Default: all rows, or the environment's own.", min=1),
     ] = None,
     in_order: Annotated[bool, Option("--in-order", help="Keep the rows' order.")] = False,
     memory: Annotated[
@@ -68,32 +76,47 @@ def simulate(
     date_order: DateOrder = None,
     sheet: Sheet = None,
 ) -> None:
-    """Compare policies on labelled rows, telling each only whether its own choice was right."""
+    """Compare policies on labelled rows, telling each only whether its own choice was right.
+
+    Or compare their regret in a built-in environment.
+    """
     checked_seed(seed)
-    entrants = _resolved(policy or list(USUAL_POLICIES))
+    environment = _environment(data)
+    entrants = _resolved(policy or list(environment.usual if environment else USUAL_POLICIES))
     if report is not None:
         check_output("--report", report, [data, *filter(policies.is_saved, entrants)])
     reading = {"label": label, "ignore": ignore, "text": text, "format": format}
     reading |= {"decimal": decimal, "date_order": date_order, "sheet": sheet}
     with terminal.progress_bar() as progress, connected(cluster) as client:
-        file = _opened(data, rounds, seed, reading, client)
-        for entrant in entrants.values():
-            policies.offer(entrant, file.labels)
-        result = compare_file(
-            entrants,
-            file,
-            shuffles=shuffles,
-            seed=seed,
-            baseline=True if baseline is None and not policy else baseline,
-            rounds=rounds,
-            in_order=in_order,
-            memory=math.inf if data in datasets.NAMES else memory,
-            progress=progress,
-            client=client,
-        )
+        how: dict[str, Any] = {"shuffles": shuffles, "seed": seed, "rounds": rounds}
+        how |= {"progress": progress, "client": client}
+        if environment:
+            unused = {"baseline": baseline or None, "in_order": in_order or None}
+            _refuse_any(
+                data, reading | unused | {"memory": None if memory == DEFAULT_MEMORY else 1}
+            )
+            result, actions = compare(entrants, environment, **how), environment.actions
+            sizes = (
+                {"bins": actions.bins}
+                if isinstance(actions, Interval)
+                else {"actions": len(actions)}
+            )
+        else:
+            file = _opened(data, rounds, seed, reading, client)
+            for entrant in entrants.values():
+                policies.offer(entrant, file.labels)
+            result = compare_file(
+                entrants,
+                file,
+                baseline=True if baseline is None and not policy else baseline,
+                in_order=in_order,
+                memory=math.inf if data in datasets.NAMES else memory,
+                **how,
+            )
+            sizes = {"rows": file.rows, "actions": len(file.labels)}
     result.notes += _head_starts(entrants)
     try:
-        _show(result, data, file, json=json)
+        _show(result, data, sizes, json=json)
     finally:
         if report is not None:
             write_report(result, report, title=os.path.basename(data))
@@ -113,12 +136,23 @@ def _opened(
     if data not in datasets.NAMES:
         path = data if client is None else os.path.abspath(data)
         return run(client, functools.partial(open_labelled, path, **given))
-    if given:
-        option = "--" + next(iter(given)).replace("_", "-")
-        raise InputError(
-            f"{option} does not apply to the built-in {data}. For your own file, write ./{data}."
-        )
+    _refuse_any(data, given)
     return datasets.BuiltIn(data, rounds, seed)
+
+
+def _environment(text: str) -> Environment | None:
+    """The built-in that the text names, if any. Like a recipe, it wins over a file of its name."""
+    call = _CALL.fullmatch(text.strip())
+    return parse(text, BUILT_IN) if call and call[1] in BUILT_IN else None
+
+
+def _refuse_any(data: str, options: dict[str, Any]) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(
+                f"--{name.replace('_', '-')} does not apply to the built-in {data}. For your own "
+                f"file, write ./{data}."
+            )
 
 
 def _head_starts(entrants: dict[str, Policy]) -> list[str]:
@@ -129,13 +163,14 @@ def _head_starts(entrants: dict[str, Policy]) -> list[str]:
     ]
 
 
-def _show(result: Comparison, data: str, file: LabelledFile, *, json: bool) -> None:
+def _show(result: Comparison, data: str, sizes: dict[str, int], *, json: bool) -> None:
     for note in result.notes:
         terminal.remark(f"Note: {note}")
     if json:
-        terminal.print_json({"rows": file.rows, "actions": len(file.labels), **result.to_json()})
+        terminal.print_json(sizes | result.to_json())
         return
-    terminal.say(f"{data}: {file.rows:,} rows, {len(file.labels):,} actions. {result.design}.")
+    counted = ", ".join(f"{count:,} {word}" for word, count in sizes.items())
+    terminal.say(f"{data}: {counted}. {result.design}.")
     terminal.print_table(result.cells())
     terminal.say(result.verdict)
     terminal.say(result.coverage)

@@ -4,6 +4,7 @@ import base64
 from typing import TYPE_CHECKING, Any
 
 from bandwright.simulation.comparison import Comparison
+from bandwright.simulation.environments.contest import RegretComparison
 
 if TYPE_CHECKING:
     import altair as alt
@@ -25,7 +26,7 @@ def colours(comparison: Comparison) -> list[str]:
 
 
 def curve_chart(comparison: Comparison, *, logarithmic: bool) -> "alt.LayerChart":
-    """The mistake rate or mean reward so far, against the round."""
+    """The regret, mistake rate or mean reward so far, against the round."""
     import altair as alt
 
     first = min(10, comparison.rounds // 2) if logarithmic else comparison.rounds * SKIPPED_SHARE
@@ -40,6 +41,10 @@ def curve_chart(comparison: Comparison, *, logarithmic: bool) -> "alt.LayerChart
     title = "Mistakes so far" if comparison.labelled else "Mean reward so far"
     axis = alt.Axis(format="%" if comparison.labelled else "~g", title=title)
     height = alt.Scale(zero=comparison.labelled)
+    if isinstance(comparison, RegretComparison):
+        axis, height = alt.Axis(format=",.12~g", title="Regret so far"), alt.Scale()
+        if logarithmic and any(point["mean"] > 0 for point in points):
+            points, height = _above_zero(points), alt.Scale(type="log", nice=False)
     base = alt.Chart({"values": points}, width=400, height=300).encode(
         x, alt.Color("colour:N", scale=None), alt.Detail("place:N")
     )
@@ -58,6 +63,16 @@ def as_image(chart: "alt.LayerChart") -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
+def _above_zero(points: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """What a log axis can show. A band that reaches lower is cut at the lowest mean."""
+    kept = [point for point in points if point["mean"] > 0]
+    least = min(point["mean"] for point in kept)
+    return [
+        point | {"low": None if point["low"] is None else max(point["low"], least)}
+        for point in kept
+    ]
+
+
 def _points(comparison: Comparison) -> list[dict[str, Any]]:
     looks = {
         row.policy: {"place": place, "colour": colour, "baseline": row.baseline}
@@ -66,7 +81,7 @@ def _points(comparison: Comparison) -> list[dict[str, Any]]:
         )
     }
     points = []
-    for name, round, mean, low, high in comparison.curves.iter_rows():
+    for name, round, *_, mean, low, high in comparison.curves.iter_rows():  # regret comes last
         if comparison.labelled:
             mean, low, high = 1 - mean, 1 - high, 1 - low
         points.append({"round": round, "mean": mean, "low": low, "high": high, **looks[name]})

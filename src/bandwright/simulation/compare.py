@@ -7,14 +7,16 @@ from typing import Any
 from bandwright import cluster
 from bandwright.core.errors import InputError
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
-from bandwright.features.tables import as_table
 from bandwright.learners.perceptron import Perceptron
 from bandwright.policy.actions import Action
 from bandwright.policy.batch import BatchPlayer
 from bandwright.policy.policy import Policy, checked_seed
 from bandwright.reductions.banditron import FullLabel
 from bandwright.simulation.comparison import Comparison
-from bandwright.simulation.run import check_policy
+from bandwright.simulation.environments import visit
+from bandwright.simulation.environments.base import Environment
+from bandwright.simulation.environments.contest import USUAL_PASSES, compare_in
+from bandwright.simulation.run import check_policy, refuse_with_environment, table_and_truth
 from bandwright.simulation.trials import Progress, Schedule, play_trials, quietly
 from bandwright.simulation.truth import Truth, coded
 
@@ -26,7 +28,7 @@ SHUFFLES_UP_TO = {5_000_000: 10, 10_000_000: 5, 20_000_000: 3}  # by a pass's co
 
 def compare(
     policies: Mapping[str, Policy],
-    contexts: Any,
+    contexts: Any = None,
     labels: Any = None,
     *,
     rewards: Any = None,
@@ -45,6 +47,7 @@ def compare(
     perceptron plays too, unless `baseline` is False. `rounds` cuts each shuffle short, and
     `in_order` keeps the rows' order. `progress` is told the rounds played and the rounds to play.
     With `client`, a Dask client or address, the rows are sent to its workers, which play them.
+    In an environment, `shuffles` counts the passes, and the result holds each policy's regret.
 
     >>> sizes = ["small", "large"]
     >>> policies = {"careful": recipes.linear(sizes), "wild": recipes.linear(sizes, epsilon=1)}
@@ -52,8 +55,15 @@ def compare(
     'careful'
     """
     entrants = checked_policies(policies)
-    table = as_table(contexts)
-    truth = Truth(len(table), labels, rewards)
+    if isinstance(contexts, Environment):
+        refuse_with_environment(
+            labels=labels, rewards=rewards, baseline=baseline, in_order=in_order
+        )
+        passes = USUAL_PASSES if shuffles is None else checked_shuffles(shuffles, 0, 0)
+        schedule = Schedule(visit.checked_rounds(rounds, contexts), passes, checked_seed(seed))
+        with cluster.working_on(client):
+            return compare_in(entrants, contexts, schedule, progress)
+    table, truth = table_and_truth(contexts, labels, rewards)
     if baseline and not truth.labelled:
         raise InputError("The baseline learns from labels, so it cannot run with rewards=.")
     rounds = checked_rounds(rounds, len(table))
