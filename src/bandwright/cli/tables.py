@@ -73,7 +73,7 @@ def _write_parquet(frames: "Iterator[pl.DataFrame]", stream: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
     if (first := next(frames, None)) is None:
-        raise InputError("There are no rows to decide on.")
+        raise InputError("There are no rows to write.")
     with pq.ParquetWriter(stream, first.to_arrow().schema) as writer:
         writer.write_table(first.to_arrow())
         for frame in frames:

@@ -74,7 +74,9 @@ def maximise(
     method = _checked_method(method, objective)
     limits = checked_limits(len(objective), k, costs, budget, chosen, exclude)
     seed = checked_seed(seed)
-    rules = [True, False] if len(np.unique(limits.costs[limits.open])) > 1 else [False]
+    objective, items = objective.prepared(limits.open, limits.chosen, limits.usual_picks, seed)
+    limits = dataclasses.replace(limits, open=items)
+    rules = [True, False] if len(np.unique(limits.costs[items])) > 1 else [False]
     runs = [_Run(objective, limits, method, seed, thrifty).finish() for thrifty in rules]
     best = max(runs, key=lambda run: run.value)
     bounds = [run.bound for run in runs if run.bound is not None]
@@ -106,8 +108,7 @@ class _Run:
     ) -> None:
         self.objective, self.limits = objective.holding(limits.chosen), limits
         self.method, self.thrifty, self.random = method, thrifty, np.random.default_rng(seed)
-        self.usual_picks = limits.usual_picks
-        self.items = self.objective.shortlist(limits.open, self.usual_picks, seed)
+        self.items, self.usual_picks = limits.open, limits.usual_picks
         self.free = np.zeros(len(objective), bool)
         self.free[self.items] = True
         self.known = np.full(len(objective), np.inf)  # each item's gain, when last computed
@@ -122,7 +123,7 @@ class _Run:
             if self.known[item] <= 0 and math.isfinite(self.left):
                 if self.method != "stochastic":
                     break
-                self.free[item] = False
+                self.free &= self.known > 0
                 continue
             if len(self.picks).bit_count() <= 1:
                 self._tighten()
@@ -164,10 +165,11 @@ class _Run:
 
     def _leaders(self, heap: Heap) -> Iterator[int]:
         """Take items off a heap, best first. An old gain can only have fallen since."""
-        batch, now = 1, len(self.picks)
+        batch, now = max(self.objective.batch // 16, 1), len(self.picks)
+        age = self.age.data  # quicker than an array, one item at a time
         while heap:
             stale: list[int] = []
-            while heap and len(stale) < batch and self.age[heap[0][1]] < now:
+            while heap and len(stale) < batch and age[heap[0][1]] < now:
                 stale.append(heapq.heappop(heap)[1])
             if not stale:
                 yield heapq.heappop(heap)[1]
@@ -214,4 +216,4 @@ class _Run:
             items = self._unpicked()
             if np.isfinite(gains := self.known[items]).all():
                 most = self.limits.most_gain(gains, self.limits.costs[items])
-                self.bound = min(self.bound, objective.value() + most)
+                self.bound = min(self.bound, objective.value() + most, objective.ceiling)

@@ -1,15 +1,16 @@
 """Which items may be chosen, and how many."""
 
 import math
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Integers
+from bandwright.core.arrays import SMALLEST_VALUE, Floats, Integers
 from bandwright.core.errors import InputError
+from bandwright.core.numbers import real_array, real_number, whole_number
 
+MOST_ITEMS = 10**12
 SLACK = 1e-12  # of a budget, so that three costs of 0.1 fit in 0.3
 
 
@@ -55,18 +56,19 @@ def checked_limits(size: int, k: Any, costs: Any, budget: Any, chosen: Any, excl
             others = f": {size - left:,} of {size:,} are chosen or excluded" * (left < size)
             raise InputError(f"k is {k:,}, but there are only {left:,} to choose from{others}.")
         return Limits(k, np.ones(size), math.inf, held, np.flatnonzero(free))
-    if not isinstance(budget, numbers.Real) or not 0 <= float(budget) < math.inf:
-        raise InputError(f"budget must be a finite number, 0 or more, not {budget!r:.40}.")
-    costs, budget = amounts("costs", costs, size), float(budget) * (1 + SLACK)
+    costs, budget = amounts("costs", costs, size), real_number("budget", budget, 0) * (1 + SLACK)
     affordable = np.flatnonzero(free & (costs <= budget))
     return Limits(k, costs, budget, held, affordable)
 
 
 def whole(name: str, given: Any, least: int = 0) -> int:
     """A whole number that is at least so large."""
-    if isinstance(given, bool) or not isinstance(given, numbers.Integral) or int(given) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {given!r:.40}.")
-    return int(given)
+    return whole_number(name, given, least, MOST_ITEMS)
+
+
+def positive(name: str, given: Any) -> float:
+    """A finite number above 0."""
+    return real_number(name, given, SMALLEST_VALUE)
 
 
 def indices(name: str, given: Any, size: int) -> Integers:
@@ -85,12 +87,7 @@ def indices(name: str, given: Any, size: int) -> Integers:
 
 def amounts(name: str, given: Any, size: int) -> Floats:
     """One finite number, 0 or more, for each of `size` things."""
-    try:
-        array = np.array(given, np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a list of {size:,} numbers.") from None
-    if array.shape != (size,):
-        raise InputError(f"{name} must be a list of {size:,} numbers, not of shape {array.shape}.")
+    array = real_array(name, given, size).copy()
     if len(bad := np.flatnonzero(~(np.isfinite(array) & (array >= 0)))):
         raise InputError(f"{name}[{bad[0]}] is {array[bad[0]]}, but must be finite and 0 or more.")
     return array

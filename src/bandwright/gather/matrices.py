@@ -1,6 +1,6 @@
 """Any table or array as a matrix of numbers, through the one feature encoding."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from bandwright.core.arrays import LARGEST_VALUE, Floats
 from bandwright.core.errors import InputError
 from bandwright.features import values
+from bandwright.features.fields import field_of
+from bandwright.features.records import as_record
 from bandwright.features.tables import DenseTable, as_table, keys_of
 from bandwright.features.values import Key
 
@@ -28,15 +30,16 @@ class Encoded(NamedTuple):
     @property
     def fields(self) -> list[str]:
         """The column of the user's table that each feature comes from."""
-        return [key[0][0] if isinstance(key, tuple) else str(key) for key in self.keys]
+        return [str(field_of(key)) for key in self.keys]
 
 
 def encode(data: Any) -> Encoded:
     """The features of a frame, an array, a sparse matrix or a list of rows, unscaled."""
+    data = list(data) if isinstance(data, Iterator) else data
     try:
         table = as_table(data)
     except InputError as error:
-        raise InputError(str(error).replace("contexts", "features")) from None
+        raise InputError(str(error).replace("contexts", "features", 1)) from None
     keys = keys_of(table, list(range(len(table.keys))))
     if isinstance(table, DenseTable):
         matrix = entries = np.asarray(table.values, np.float64)
@@ -71,12 +74,12 @@ def as_matrix(data: Any, *, scale: bool | None = None) -> Any:
     matrix, numeric = encoded.matrix, encoded.numeric
     if not matrix.shape[0]:
         raise InputError("features has no rows.")
-    scale = not numeric.all() if scale is None else scale
     if isinstance(matrix, np.ndarray):
-        return _dense_numbers(matrix, scale)
+        return _dense_numbers(matrix, bool(scale))
     from scipy.sparse import csr_array, hstack
 
     numbers, tokens = matrix[:, np.flatnonzero(numeric)], _tokens(encoded)
+    scale = tokens.shape[1] > 0 if scale is None else scale
     if _fits_dense(numbers):
         numbers = _dense_numbers(numbers.toarray(), scale)
     else:
@@ -98,16 +101,21 @@ def _with_gaps(matrix: Any, keys: list[Key], data: Any) -> Any:
     dates = {key[0] for key in keys if isinstance(key, tuple) and isinstance(key[1], tuple)}
     for place in {places.get(values.number_key(path), -1) for path in dates} - {-1}:
         gaps.update((row, place) for row in np.flatnonzero(matrix[:, [place]].toarray() == 0))
-    if isinstance(data, list | tuple):
-        for row, record in enumerate(data):
-            fields = record.items() if isinstance(record, Mapping) else ()
-            for name, value in enumerate(record) if isinstance(record, list | tuple) else fields:
-                missing = value is None or (values.is_number(value) and value != value)
-                if missing and (key := values.column_key(str(name))) in places:
-                    gaps.add((row, places[key]))
+    if hasattr(data, "iloc"):
+        rows, columns = np.nonzero(data.isna().to_numpy())
+        cells: Iterable[tuple[Any, Any]] = zip(rows, data.columns[columns], strict=True)
+    else:
+        records = map(as_record, data if isinstance(data, list | tuple | np.ndarray) else ())
+        cells = ((row, n) for row, one in enumerate(records) for n in one if _is_gap(one[n]))
+    keyed = ((row, values.column_key(str(name))) for row, name in cells)
+    gaps.update((row, places[key]) for row, key in keyed if key in places)
     if not gaps:
         return matrix
     return matrix + csr_array((np.full(len(gaps), np.nan), np.array(list(gaps)).T), matrix.shape)
+
+
+def _is_gap(value: Any) -> bool:
+    return value is None or (isinstance(value, float | np.floating) and value != value)
 
 
 def _dense_numbers(array: Floats, scale: bool) -> Any:

@@ -10,28 +10,33 @@ from bandwright.report.evaluation import write_evaluation
 from bandwright.simulation.comparison import Comparison
 
 if TYPE_CHECKING:
-    from bandwright.gather import Linker
+    from bandwright.gather import Linker, Placement
 
 __all__ = ["write_report"]
 
 
 def write_report(
-    result: "Comparison | Evaluation | Linker",
+    result: "Comparison | Evaluation | Linker | Placement",
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
 ) -> None:
-    """Write what `compare` or `evaluate` gave, or a `Linker`, as one HTML file."""
+    """Write what `compare`, `evaluate` or `Field.place` gave, or a `Linker`, as one HTML file."""
     if isinstance(result, Comparison):
         write_comparison(result, path, "Comparison" if title is None else title)
     elif isinstance(result, Evaluation):
         write_evaluation(result, path, "Evaluation" if title is None else title)
     else:
-        from bandwright.gather import Linker
+        from bandwright.gather import Linker, Placement
         from bandwright.report.linkage import write_linkage
+        from bandwright.report.placement import write_placement
 
-        if not isinstance(result, Linker):
+        if isinstance(result, Linker):
+            write_linkage(result, path, "Links" if title is None else title)
+        elif isinstance(result, Placement):
+            write_placement(result, path, "Sensors" if title is None else title)
+        else:
             raise InputError(
-                f"write_report takes what compare or evaluate gave, or a Linker: {result!r:.80}."
+                "write_report takes what compare, evaluate or Field.place gave, or a Linker, "
+                f"not {result!r:.80}."
             )
-        write_linkage(result, path, "Links" if title is None else title)

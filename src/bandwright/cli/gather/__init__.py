@@ -2,7 +2,7 @@
 
 import typer
 
-from bandwright.cli.gather import label, link, select
+from bandwright.cli.gather import features, interpolate, label, link, next_test, select, sensors
 
 app = typer.Typer(rich_markup_mode=None)
 app.command()(label.label)
@@ -11,6 +11,10 @@ app.command()(label.threshold)
 app.command()(link.link)
 app.command()(link.attach)
 app.command()(select.select)
+app.command()(features.features)
+app.command()(sensors.sensors)
+app.command()(interpolate.interpolate)
+app.command()(next_test.next_test)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,10 +1,12 @@
 """What the maximiser asks of an objective."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 from bandwright.core.arrays import Floats, Integers
+from bandwright.gather.limits import indices
 
 
 class Objective(ABC):
@@ -16,6 +18,7 @@ class Objective(ABC):
     submodular = False  # an item's gain never rises as the set grows
     monotone = False  # no gain is negative
     estimated = False  # gains come from a sample, so they bound nothing
+    ceiling = math.inf  # no set is worth more
     batch = 256  # the most gains worth asking for at once, when one might have been enough
 
     @abstractmethod
@@ -38,9 +41,16 @@ class Objective(ABC):
     def value(self) -> float:
         """The value of the set."""
 
-    def shortlist(self, items: Integers, picks: int, seed: int) -> Integers:
-        """The items worth trying for about this many picks. Leaving any out sets `estimated`."""
-        return items
+    def prepared(
+        self, items: Integers, chosen: Integers, picks: int, seed: int
+    ) -> tuple[Self, Integers]:
+        """An objective that is ready for about this many picks beside those chosen, and which of
+        the items to try. It must be `estimated` if it leaves any out."""
+        return self, items
+
+    def value_of(self, items: Any) -> float:
+        """The value of any set."""
+        return self.holding(indices("items", items, len(self))).value()
 
     def holding(self, items: Integers) -> Self:
         """A copy whose set is these items. The original stays as it is."""

@@ -1,0 +1,72 @@
+"""`bandwright gather features`."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from bandwright.cli.gather.shared import (
+    Budget,
+    Count,
+    Format,
+    Ignore,
+    Result,
+    check_limits,
+    numbers_by_name,
+    totals,
+)
+from bandwright.cli.options import DateOrder, Decimal, Json, Sheet, Text, option
+from bandwright.cli.tables import Output
+from bandwright.core.errors import InputError
+
+
+def features(
+    file: Annotated[str, Argument(metavar="FILE", help="A table with a column of labels.")],
+    k: Count = None,
+    label: Annotated[str, option("COLUMN", "What is to be predicted. Default: label.")] = "label",
+    cost: Annotated[
+        list[str] | None, option("COLUMN=AMOUNT", "What a column costs, if not 1. Repeatable.")
+    ] = None,
+    budget: Budget = None,
+    chosen: Annotated[
+        list[str] | None, option("COLUMN", "You already have it. Repeatable.")
+    ] = None,
+    bins: Annotated[int, option("N", "Cut numbers into this many ranges. Default: 5.")] = 5,
+    ignore: Ignore = None,
+    output: Output = None,
+    json: Json = False,
+    text: Text = None,
+    format: Format = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+) -> None:
+    """Choose the columns that together tell the most about a label."""
+    import polars as pl
+
+    from bandwright.gather import InformationGain, maximise
+    from bandwright.gather.sheets import Spreadsheet
+
+    check_limits(k, cost or budget, budget)
+    result = Result(output, json, [file])
+    reading = {"format": format, "decimal": decimal, "date_order": date_order, "sheet": sheet}
+    table = Spreadsheet(file, expected=[label], text=text, **reading)
+    label = table.find(label, "--label")
+    columns = table.features([label], ignore)
+    names = columns.columns
+
+    def place(name: str, option: str) -> int:
+        if (found := table.find(name, option)) not in names:
+            raise InputError(f"{option} {name!r} is the label, or is ignored.")
+        return names.index(found)
+
+    prices = {place(n, "--cost"): price for n, price in numbers_by_name("--cost", cost).items()}
+    found = maximise(
+        InformationGain(columns, table.categories([label]).to_series(), bins=bins),
+        k,
+        costs=None if budget is None else [prices.get(at, 1) for at in range(len(names))],
+        budget=budget,
+        chosen=[place(name, "--chosen") for name in chosen or ()],
+    )
+    picked = pl.Series([names[at] for at in found.indices], dtype=pl.String)
+    rows = pl.DataFrame({"column": picked, "bits": found.gains.round(6) + 0.0})
+    result.give(rows, *totals(found, len(names), "columns", budget), table.notes)

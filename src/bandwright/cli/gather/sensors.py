@@ -1,0 +1,95 @@
+"""`bandwright gather sensors`."""
+
+import os
+from typing import Annotated
+
+from typer import Argument
+
+from bandwright.cli import terminal
+from bandwright.cli.gather import fields
+from bandwright.cli.gather.shared import Budget, Count, Format, Result, check_limits, totals
+from bandwright.cli.options import DateOrder, Decimal, Json, Sheet, option
+from bandwright.cli.outputs import check_output
+from bandwright.cli.tables import Output
+from bandwright.core.errors import InputError
+from bandwright.report import write_report
+
+
+def sensors(
+    readings: Annotated[
+        str | None,
+        Argument(
+            metavar="FILE", help="Past readings: a row for each time, a column for each site."
+        ),
+    ] = None,
+    k: Count = None,
+    sites: fields.SitesFile = None,
+    criterion: Annotated[
+        str, option("NAME", "mutual-information (default), entropy or variance.")
+    ] = "mutual-information",
+    cost: Annotated[str | None, option("COLUMN", "In --sites: what a sensor costs there.")] = None,
+    budget: Budget = None,
+    chosen: Annotated[list[str] | None, option("SITE", "It has a sensor. Repeatable.")] = None,
+    exclude: Annotated[list[str] | None, option("SITE", "It cannot have one. Repeatable.")] = None,
+    report: Annotated[str | None, option("PATH", "Write a map to an HTML file.")] = None,
+    output: Output = None,
+    json: Json = False,
+    survey: Annotated[
+        str | None, option("COLUMN", "In --sites: one round of readings, to fit the kernel to.")
+    ] = None,
+    kernel: fields.Kernel = None,
+    length_scale: fields.LengthScale = None,
+    noise: fields.Noise = None,
+    variance: fields.Variance = None,
+    coordinate: fields.Coordinate = None,
+    site: fields.Site = None,
+    time: fields.Time = None,
+    value: fields.Value = None,
+    ignore: fields.NoSite = None,
+    format: Format = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+) -> None:
+    """Choose where to put sensors, from past readings or from the sites' coordinates."""
+    import polars as pl
+
+    check_limits(k, cost, budget)
+    files = [path for path in (readings, sites) if path is not None]
+    result = Result(output, json, files)
+    if report is not None:
+        check_output("--report", report, files)
+        if output and os.path.realpath(output) == os.path.realpath(report):
+            raise InputError("--report and --output name one file. Choose another path.")
+    if readings is None and (value or ignore):
+        raise InputError("--value and --ignore need a table of past readings. See also --survey.")
+    reading = {"format": format, "decimal": decimal, "date_order": date_order, "sheet": sheet}
+    inputs = fields.Inputs(reading, site, time, value, ignore)
+    inputs.open_sites(sites, coordinate)
+    costs = surveyed = None
+    if inputs.sites:
+        table = inputs.sites.table
+        costs = table.amounts(table.find(cost, "--cost")) if cost else None
+        surveyed = table.numbers([table.find(survey, "--survey")], gaps=True).T if survey else None
+    elif cost or survey:
+        raise InputError("--cost and --survey name columns of --sites. Give that table.")
+    field = inputs.field(
+        readings, surveyed, kernel=kernel, length_scale=length_scale, noise=noise, variance=variance
+    )
+    found = field.place(
+        k, criterion=criterion, costs=costs, budget=budget, chosen=chosen, exclude=exclude
+    )
+    columns = {
+        "site": pl.Series([field.names[at] for at in found.indices], dtype=pl.String),
+        "gain": found.gains,
+        "uncertainty_left": found.typical_uncertainty[len(found.chosen) + 1 :],
+    }
+    rows = pl.DataFrame(columns)
+    if inputs.sites:
+        rows = inputs.sites.table.rows(found.indices, columns, without=inputs.sites.column)
+    summary = totals(found, len(field), "sites", budget)[0]
+    summary["uncertainty"] = dict(zip(field.names, found.uncertainty.tolist(), strict=True))
+    result.give(rows, summary, found.verdict, inputs.notes)
+    if report is not None:
+        write_report(found, report, title=f"Sensors for {os.path.basename(files[0])}")
+        terminal.remark(f"Wrote {report}")

@@ -1,0 +1,1 @@
+"""The value of information: which test to run next, and when to stop and act."""
