@@ -127,6 +127,14 @@ def test_with_no_mean_predictions_are_ordinary_kriging():
     assert large.uncertainty == pytest.approx(100 * small.uncertainty)
 
 
+def test_a_variance_found_from_the_readings_gives_the_right_uncertainty():
+    field = Field.from_coordinates(landscape(12, 1)[0])
+    truth = np.random.default_rng(0).multivariate_normal(np.ones(12), 25 * field.covariance, 4000)
+    mean, uncertainty = field.predict(range(8), truth[:, :8])
+    assert np.std((mean - truth)[:, 8:] / uncertainty[:, 8:]) == pytest.approx(1, abs=0.05)
+    assert np.isnan(field.predict([0, 1], [3, 3]).uncertainty[2:]).all()
+
+
 def test_a_survey_gives_the_kernel_its_length():
     places = landscape(80, 1)[0]
     truth = Field.from_coordinates(places, kernel="exponential", length_scale=0.1).covariance

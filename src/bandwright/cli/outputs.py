@@ -26,3 +26,11 @@ def check_output(option: str, path: str, inputs: Iterable[str]) -> None:
         except OSError as error:
             problem = f"cannot write there ({error.strerror})"
     raise InputError(f"{option} {path!r}: {problem}. Choose another path.")
+
+
+def check_report(report: str | None, output: str | None, inputs: Iterable[str]) -> None:
+    """Refuse a --report that `check_output` would, or that is the command's --output."""
+    if report is not None:
+        check_output("--report", report, inputs)
+        if output and os.path.realpath(output) == os.path.realpath(report):
+            raise InputError("--report and --output are the same file. Choose another path.")

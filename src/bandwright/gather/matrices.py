@@ -39,7 +39,7 @@ def encode(data: Any) -> Encoded:
     try:
         table = as_table(data)
     except InputError as error:
-        raise InputError(str(error).replace("contexts", "features", 1)) from None
+        raise InputError(str(error).replace("contexts", "features")) from None
     keys = keys_of(table, list(range(len(table.keys))))
     if isinstance(table, DenseTable):
         matrix = entries = np.asarray(table.values, np.float64)

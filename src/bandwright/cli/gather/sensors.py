@@ -9,7 +9,7 @@ from bandwright.cli import terminal
 from bandwright.cli.gather import fields
 from bandwright.cli.gather.shared import Budget, Count, Format, Result, check_limits, totals
 from bandwright.cli.options import DateOrder, Decimal, Json, Sheet, option
-from bandwright.cli.outputs import check_output
+from bandwright.cli.outputs import check_report
 from bandwright.cli.tables import Output
 from bandwright.core.errors import InputError
 from bandwright.report import write_report
@@ -57,10 +57,7 @@ def sensors(
     check_limits(k, cost, budget)
     files = [path for path in (readings, sites) if path is not None]
     result = Result(output, json, files)
-    if report is not None:
-        check_output("--report", report, files)
-        if output and os.path.realpath(output) == os.path.realpath(report):
-            raise InputError("--report and --output name one file. Choose another path.")
+    check_report(report, output, files)
     if readings is None and (value or ignore):
         raise InputError("--value and --ignore need a table of past readings. See also --survey.")
     reading = {"format": format, "decimal": decimal, "date_order": date_order, "sheet": sheet}

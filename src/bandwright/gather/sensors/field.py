@@ -62,8 +62,8 @@ class Placement(Selection):
         for site in self.sensors:
             left.give(site, covariance[site])
             totals.append(left.variances.sum())
-        others = np.maximum(len(covariance) - np.arange(len(totals)), 1)
-        return np.asarray(np.sqrt(totals / others))
+        others = len(covariance) - np.arange(len(totals))
+        return np.asarray(np.sqrt(totals / np.where(others, others, np.inf)))
 
     @property
     def verdict(self) -> str:
@@ -158,7 +158,7 @@ class Field:
         In `degrees`, coordinates are a longitude and a latitude, and `length_scale` is in km. It
         and the noise are fitted to a `survey` (a reading or NaN for each site), or else are half
         the median distance and 0.05. With no `variance`, each prediction finds one from its
-        readings, and `uncertainty` is relative to that of a site far from any sensor.
+        readings if it has four, and `uncertainty` is relative to a site far from any sensor.
         """
         points = as_points(as_coordinates(coordinates, None), degrees)
         size, kernel = checked_size(len(points)), checked_kernel(kernel)
@@ -237,7 +237,8 @@ class Field:
         offsets -= np.outer(ones, levels)
         deviations = self._deviations(variances + (1 - ones @ across) ** 2 / mass, sites, across)
         if self.relative:
-            sizes = (offsets**2).sum(axis=0) / (len(sites) - 1 or np.nan)
+            freedom = len(sites) - 3  # a Student's t, since the variance is estimated too
+            sizes = (offsets**2).sum(axis=0) / (freedom if freedom > 0 else np.nan)
             deviations = np.outer(np.sqrt(sizes), deviations)
         return levels[:, None] + offsets.T @ across, deviations
 
