@@ -34,6 +34,7 @@ from bandwright.learners.distilled import Distilled
 from bandwright.learners.half_life import HalfLife
 from bandwright.learners.kernel_ridge import KernelRidge
 from bandwright.learners.linear import Linear
+from bandwright.learners.lookup import Lookup
 from bandwright.learners.neighbours import Neighbours
 from bandwright.learners.network import Network
 from bandwright.learners.perceptron import Perceptron
@@ -76,7 +77,7 @@ from bandwright.simulation.comparison import Comparison
 from bandwright.simulation.run import Run, simulate
 
 if TYPE_CHECKING:
-    from bandwright import experts, gather
+    from bandwright import experts, gather, multistep
     from bandwright.learners.ensemble.estimators import (
         EnsembleSelectionClassifier,
         EnsembleSelectionRegressor,
@@ -120,6 +121,7 @@ __all__ = [
     "Learner",
     "Linear",
     "Log",
+    "Lookup",
     "Model",
     "NaiveBayes",
     "Neighbours",
@@ -158,6 +160,7 @@ __all__ = [
     "gather",
     "inspect",
     "load",
+    "multistep",
     "read_log",
     "recipes",
     "register",
@@ -169,7 +172,7 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """Parts that are slow to load are imported on first use."""
-    if name in ("experts", "gather"):
+    if name in ("experts", "gather", "multistep"):
         return importlib.import_module(f"bandwright.{name}")
     if name not in ("EnsembleSelectionClassifier", "EnsembleSelectionRegressor"):
         raise AttributeError(f"module 'bandwright' has no attribute {name!r}")
