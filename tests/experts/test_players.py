@@ -118,6 +118,11 @@ def test_a_file_of_another_player_is_refused(tmp_path):
     experts.Hedge(4, rate=0.5).save(tmp_path / "hedge")
     with pytest.raises(bw.PolicyFileError, match=r"holds Hedge\(n_experts=4, rate=0.5\)"):
         experts.Hedge(4).restore(tmp_path / "hedge")
+    PLAYERS["routes"]().save(tmp_path / "routes")
+    with pytest.raises(bw.PolicyFileError, match="built on other data"):
+        experts.PerturbedLeader(experts.ShortestPath(EDGES[::-1], "a", "c")).restore(
+            tmp_path / "routes"
+        )
 
 
 def test_weighted_majority_takes_any_labels_one_at_a_time_or_all_at_once():

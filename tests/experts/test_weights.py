@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from bandwright.learners.hedge import charge, charge_one, mixability_gap, share, tuned_rate, weigh
+from bandwright.learners.hedge import charge, mixability_gap, share, tuned_rate, weigh
 
 ALL = np.arange(3, dtype=np.uint32)
 
@@ -21,11 +21,10 @@ def test_an_infinite_rate_splits_all_among_the_leaders():
     assert chances == pytest.approx([0.5, 0.0, 0.5])
 
 
-def test_one_loss_is_a_vector_of_zeros_but_for_it():
-    whole, single, chances = np.zeros(3), np.zeros(3), np.array([0.5, 0.25, 0.25])
-    assert charge(whole, ALL, chances, np.array([0.0, 4.0, 0.0])) == 1.0
-    charge_one(single, ALL, 1, 0.25, 4.0)
-    assert whole.tolist() == single.tolist() == [-1.0, 3.0, -1.0]
+def test_a_total_is_an_experts_loss_less_the_mixtures():
+    totals = np.zeros(3)
+    assert charge(totals, ALL, np.array([0.5, 0.25, 0.25]), np.array([0.0, 4.0, 0.0])) == 1.0
+    assert totals.tolist() == [-1.0, 3.0, -1.0]
 
 
 def test_the_gap_is_the_mixtures_loss_less_its_mix_loss():

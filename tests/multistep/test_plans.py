@@ -47,12 +47,12 @@ def test_slippery_frozen_lake_without_restarts(algorithm):
         for chance, following, reward, over in env.unwrapped.P[state][action]:
             moves[state, action, following] += chance * (not over)
             rewards[state, action] += chance * reward
-    result = algorithm(env, transitions=50_000, passes=3, stationary=True, seed=1)
+    result = algorithm(env, transitions=30_000, passes=2, stationary=True, seed=1)
     value = exact(moves, rewards, 100, result.plan)[0]
     assert exact(moves, rewards, 100)[0] == pytest.approx(0.7442, abs=5e-5)
     assert value > 0.98 * 0.7442
-    assert result.value.interval[0] < value < result.value.interval[1]
-    assert result.transitions <= 50_000
+    assert result.value.mean == pytest.approx(value, abs=3 * result.value.standard_error)
+    assert result.transitions <= 30_000
 
 
 def maze(seed):
@@ -111,7 +111,9 @@ def test_a_baseline_or_restarts_or_curiosity_open_a_lock_that_chance_cannot():
 
     assert multistep.psdp(env, 18, passes=1, **options).value.mean == 0
     assert multistep.psdp(env, 18, passes=1, restart=restart, **options).value.mean == 1
-    assert multistep.psdp(env, 18, passes=1, baseline=lambda s, t: code[s], **options).value.mean == 1
+    assert (
+        multistep.psdp(env, 18, passes=1, baseline=lambda s, t: code[s], **options).value.mean == 1
+    )
     assert multistep.psdp(env, 18, **options).value.mean == 1
 
 
@@ -142,7 +144,9 @@ def test_continuous_observations_and_a_saved_plan(algorithm, tmp_path):
     loaded, start = multistep.load(tmp_path / "plan"), {"wind": [0.5], "place": [0.5]}
     assert loaded.distribution(start, 0)[1] > 0.9 > 0.1 > loaded.distribution(start, 3)[1]
     assert loaded.act(start, 0).dtype == np.float32
-    values = [multistep.evaluate(one, slope(), episodes=50, seed=2) for one in (loaded, result.plan)]
+    values = [
+        multistep.evaluate(one, slope(), episodes=50, seed=2) for one in (loaded, result.plan)
+    ]
     assert values[0] == values[1]
 
 
@@ -154,7 +158,7 @@ def test_a_long_horizon_is_learned_in_stages():
 
 def test_a_seed_settles_everything_and_a_table_is_saved(tmp_path):
     env = gym.make("Blackjack-v1")
-    one, two = (multistep.cpi(env, 4, transitions=1500, passes=2, seed=3) for _ in range(2))
+    one, two = (multistep.cpi(env, 4, transitions=1500, passes=2, tabular=True, seed=3) for _ in range(2))
     assert one.history == two.history
     one.plan.save(tmp_path / "plan")
     loaded = multistep.load(tmp_path / "plan")

@@ -9,8 +9,9 @@ from typer import Argument
 from bandwright.cli import terminal
 from bandwright.cli.options import DateOrder, Decimal, Json, Sheet, option
 from bandwright.cli.tables import KINDS, Destination
-from bandwright.files.logs.opening import TABLES
+from bandwright.files.formats import TABLES
 from bandwright.files.source import counted
+from bandwright.offline.result import shown_number
 
 if TYPE_CHECKING:
     from bandwright.experts import Combination
@@ -114,4 +115,4 @@ def _print(result: "Combination", loss: str) -> None:
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    return "" if value is None else shown_number(value)

@@ -110,7 +110,15 @@ class Approachability(Mixer[Approach]):
             np.zeros(size),
         )
         settings = {"payoffs": table.shape, "target": target}
-        super().__init__(state, actions, settings, width=1, seed=seed, function=target.project)
+        super().__init__(
+            state,
+            actions,
+            settings,
+            width=1,
+            seed=seed,
+            function=target.project,
+            facts=(table, *target.facts),
+        )
 
     def update(self, given: Any, /) -> float:
         """End a round with the number of the opponent's reply."""

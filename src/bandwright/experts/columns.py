@@ -11,12 +11,11 @@ import polars as pl
 
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
-from bandwright.files.formats import check_choice, detect_format, refuse_options
-from bandwright.files.logs.opening import TABLES
+from bandwright.files.formats import check_readings
 from bandwright.files.source import Source, shown
 from bandwright.files.tables.cells import Cells
 from bandwright.files.tables.frames import is_frame, open_frame
-from bandwright.files.tables.readers import open_cells
+from bandwright.files.tables.readers import open_table
 from bandwright.files.tables.survey import surveyed
 
 PERIOD = r"^\d{4}[-/ ]?([-/]\d\d|[QqHh]\d|[WwMm]\d\d)([-/]\d\d([T ].*)?)?$"  # these sort as text
@@ -36,7 +35,7 @@ class Columns:
     notes: list[str]
 
 
-def open_table(table: Any, expected: Sequence[str], format: str | None, sheet: str | None) -> Cells:
+def cells_of(table: Any, expected: Sequence[str], format: str | None, sheet: str | None) -> Cells:
     """A path or a frame."""
     if is_frame(table):
         if format or sheet:
@@ -44,13 +43,7 @@ def open_table(table: Any, expected: Sequence[str], format: str | None, sheet: s
         return open_frame(table, "The frame")
     if not isinstance(table, str | os.PathLike):
         raise InputError(f"A table is a path or a frame, not {table!r:.80}.")
-    source = Source(table)
-    check_choice(source, "--format", format and format.lower(), TABLES)
-    if (format := format.lower() if format else detect_format(source)) not in TABLES:
-        raise source.error(f"this looks like {format} text. Give a table, or check --format.")
-    if format != "xlsx":
-        refuse_options(source, format, sheet=sheet)
-    return open_cells(source, format, expected=expected, sheet=sheet)
+    return open_table(Source(table), format, expected=expected, sheet=sheet)
 
 
 def read_columns(
@@ -64,8 +57,7 @@ def read_columns(
     date_order: str | None,
 ) -> Columns:
     """With no `forecasts`, all other numbers are; with no `time`, a column may look like one."""
-    check_choice(cells.source, "--decimal", decimal, (".", ","))
-    check_choice(cells.source, "--date-order", date_order, ("dmy", "mdy"))
+    check_readings(cells.source, decimal, date_order)
     times = [] if time is None else [time]
     given = {"outcome": [outcome], "forecast": forecasts, "time": times, "ignore": ignore}
     roles = _roles(cells, given)

@@ -70,12 +70,12 @@ def combine(
     """
     import polars as pl
 
-    from bandwright.experts.columns import open_table, read_columns
+    from bandwright.experts.columns import cells_of, read_columns
 
     ahead = whole_number("ahead", ahead, 1, 1 << 40)
     Combiner(1, loss=loss, method=method, rate=rate)  # which refuses bad settings before the work
     forecasts, keep, ignore = ([x] if isinstance(x, str) else x for x in (forecasts, keep, ignore))
-    cells = open_table(table, [outcome, *forecasts], format, sheet)
+    cells = cells_of(table, [outcome, *forecasts], format, sheet)
     read = read_columns(cells, outcome, forecasts, time, keep, ignore, decimal, date_order)
     added = ["combined", *(f"weight: {name}" for name in read.names)]
     if taken := set(added) & set(read.kept.columns):

@@ -230,7 +230,7 @@ class Combiner(Seated[Regret]):
             quantile_of(loss),
         )
         settings = {"n_forecasts": size, "loss": loss, "method": method, "rate": rate}
-        super().__init__(state, size + 1, dict(settings))
+        super().__init__(state, size + 1, settings)
 
     def predict(self, forecasts: ArrayLike) -> float:
         """The combined forecast, or NaN if none was given. It changes nothing."""

@@ -81,7 +81,8 @@ class GradientDescent(Player[Regret]):
             rate is None,
             isinstance(region, Simplex),
         )
-        super().__init__(state, size, {"region": region, "rate": rate}, function=region.project)
+        settings = {"region": region, "rate": rate}
+        super().__init__(state, size, settings, function=region.project, facts=region.facts)
 
     def _report(self) -> Regret:
         state, diameter = self._seat.state, self.region.diameter

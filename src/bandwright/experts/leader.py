@@ -24,6 +24,7 @@ class Optimiser:
     """A compiled optimiser of costs that are not negative."""
 
     oracle: State  # implements `solve`
+    facts: tuple[object, ...]  # what tells it from others of its size
     dimensions: int
     diameter: float  # the most that two of its answers differ by, summed over the coordinates
 
@@ -109,7 +110,8 @@ class PerturbedLeader(Player[Regret]):
         arrays = np.ones(size), np.zeros(size), np.zeros(size), np.zeros(3)
         seeds, noise = np.array([checked_seed(seed)]), real_number("noise", noise, 0.0)
         state = LeaderState(deepcopy(oracle), *arrays, seeds, noise, bool(steady))
-        super().__init__(state, size, settings, lowest=lowest, function=function)
+        facts = getattr(optimiser, "facts", ())
+        super().__init__(state, size, settings, lowest=lowest, function=function, facts=facts)
 
     def _report(self) -> Regret:
         state = self._seat.state

@@ -37,6 +37,11 @@ class Region:
         if diameter is not None:
             self.diameter = real_number("diameter", diameter, SMALLEST_VALUE)
 
+    @property
+    def facts(self) -> tuple[object, ...]:
+        """What tells it from other regions."""
+        return self.start, self.diameter, *self.oracle
+
     def cheapest(self, costs: Floats) -> Floats:
         """The point of a bounded set with the least product with the costs."""
         assert self.project

@@ -106,6 +106,7 @@ class ShortestPath(Optimiser):
         starts = np.searchsorted(ends[leaving, 0], np.arange(count + 1))
         room = np.zeros(count, np.int64), np.zeros(size, np.int64), np.zeros(size)
         self.oracle, self.dimensions = Roads(starts, leaving, ends, *room), size
+        self.facts = (ends,)
         self.diameter = float(min(size, 2 * (count - 1)))
 
     def route(self, point: ArrayLike) -> list[Any]:

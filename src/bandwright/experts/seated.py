@@ -1,10 +1,11 @@
 """What all full-information algorithms share: the loop, their ledger and their report."""
 
 import copy
+import hashlib
 import os
 import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -61,14 +62,22 @@ class Seated(Generic[R]):
         self,
         state: State,
         dimensions: int,
-        settings: dict[str, object],
+        settings: Mapping[str, object],
         *,
         width: int | None = None,
         seed: int | None = 0,
         lowest: float = -LARGEST_VALUE,
         function: Function | None = None,
+        facts: Sequence[Any] = (),
     ) -> None:
-        """A `function` is the user's oracle: it turns the state's `query` into its `answer`."""
+        """A `function` is the user's oracle: it turns the state's `query` into its `answer`.
+
+        The `facts` are what it was built on, beyond what its settings show.
+        """
+        digests = (
+            one.tobytes() if isinstance(one, np.ndarray) else repr(one).encode() for one in facts
+        )
+        self._digest = hashlib.sha256(b"".join(digests)).hexdigest()
         counts = np.array([0, checked_seed(seed), 0, 1])
         ledger = np.zeros(dimensions), np.zeros(1), counts, np.zeros(0, np.uint32)
         self._seat = Seat(state, *ledger, lowest, self._takes_gaps, self._draws)
@@ -104,13 +113,17 @@ class Seated(Generic[R]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what it has learned to one file, atomically. The file holds no code."""
         with self._lock:
-            write_saved(Path(path), {"player": repr(self)}, lasting(self._seat))
+            write_saved(
+                Path(path), {"player": repr(self), "facts": self._digest}, lasting(self._seat)
+            )
 
     def restore(self, path: str | os.PathLike[str]) -> Self:
         """Go on from a file that was saved by a player built in the same way."""
         header, arrays = read_saved(Path(path))
         if (saved := header.get("player", "something else")) != repr(self):
             raise PolicyFileError(f"{path} holds {saved}, and this is {self!r}.")
+        if header.get("facts") != self._digest:
+            raise PolicyFileError(f"{path} holds a {saved} that was built on other data.")
         with self._lock:
             own = lasting(self._seat)
             kinds = [{k: (a.shape, a.dtype) for k, a in one.items()} for one in (own, arrays)]

@@ -68,6 +68,7 @@ class SearchTree(Optimiser):
             raise InputError(f"A search tree takes 1 to {MOST_KEYS:,} keys, not {size:,}.")
         self._places = {key: place for place, key in enumerate(self.keys)}
         self.oracle = Spans(np.zeros((size + 1, size + 1)), np.zeros((size + 1,) * 2, np.int64))
+        self.facts = (list(map(str, self.keys)),)
         self.diameter = float(size * (size - 1))
 
     def lookups(self, keys: Iterable[Any]) -> Floats:

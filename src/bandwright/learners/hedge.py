@@ -43,14 +43,6 @@ def charge(totals: Floats, slots: Slots, chances: Floats, losses: Floats) -> flo
     return mixed
 
 
-@kernel
-def charge_one(totals: Floats, slots: Slots, position: int, chance: float, loss: float) -> None:
-    """`charge` where all losses are 0 but one, such as an importance-weighted loss."""
-    for slot in slots:
-        totals[slot] -= chance * loss
-    totals[slots[position]] += loss
-
-
 @inline
 def reweighed(chance: float, rate: float, loss: float) -> float:
     """What `weigh` would give for one expert after a further loss, before the sum is made 1."""

@@ -8,7 +8,7 @@ from bandwright.core.errors import InputError
 from bandwright.core.numbers import real_number, whole_number
 from bandwright.learners.base import Learner
 from bandwright.multistep.plan import Plan
-from bandwright.multistep.search import SURE, Baseline, Search, Value, value_of
+from bandwright.multistep.search import SURE, Baseline, Search, Value, following, value_of
 from bandwright.multistep.world import Environment, Restart, World
 from bandwright.policy.policy import checked_seed
 
@@ -106,15 +106,14 @@ def cpi(
     return _passes(search, improve)
 
 
-def evaluate(plan: Plan, env: Environment, *, episodes: int = 1000, seed: int | None = None) -> Value:
+def evaluate(
+    plan: Plan, env: Environment, *, episodes: int = 1000, seed: int | None = None
+) -> Value:
     """Play a plan for so many episodes."""
     if not isinstance(plan, Plan):
         raise InputError(f"evaluate takes a plan, such as result.plan, not {plan!r:.80}.")
     world = World(env, plan.horizon, plan.actions, checked_seed(seed))
-
-    def actor(observation: Any, key: Any, step: int) -> tuple[int, float]:
-        return plan.position(key if step else plan.key(observation, step), step, world.dice), 1.0
-
+    actor = following(plan, world)
     count = whole_number("episodes", episodes, 2, 1 << 40)
     return value_of([world.episode(actor, None) for _ in range(count)])
 

@@ -13,7 +13,7 @@ from bandwright.multistep.world import TERMINATED, Batch, Key
 
 MOST_STAGES = 25  # where observations are many
 ROWS = 10_000  # that such a stage learns from, or more if its share of all is more
-MOST_STATES = 200_000
+MOST_STATES = 190_000  # a policy gives only so many features a slot of their own
 
 
 class Segments(NamedTuple):
@@ -126,7 +126,11 @@ class Trails:
                 usable &= (steps.start <= seen.steps) & (seen.steps < end)
             firsts = random.choice(rows[usable], min(int(usable.sum()), most), replace=False)
             lasts = np.minimum(firsts + len(steps) - 1, finals[firsts])
-            rewards, ends, alive = paid[lasts + 1] - paid[firsts], seen.ends[lasts], seen.alive[lasts]
+            rewards, ends, alive = (
+                paid[lasts + 1] - paid[firsts],
+                seen.ends[lasts],
+                seen.alive[lasts],
+            )
             yield steps, seen.take(firsts)._replace(rewards=rewards, ends=ends, alive=alive)
 
 

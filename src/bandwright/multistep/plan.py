@@ -3,7 +3,6 @@
 import bisect
 import itertools
 import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
@@ -17,10 +16,9 @@ from bandwright.core.errors import InputError, PolicyFileError
 from bandwright.core.numbers import whole_number
 from bandwright.core.saved import Arrays, read_saved, write_saved
 from bandwright.features.values import snapshot
-
 from bandwright.multistep.rules import ANY, ModelRule, Rule, TableRule
 from bandwright.multistep.world import Key, flattened
-from bandwright.policy import policy
+from bandwright.policy.contents import from_file, to_file
 
 NEGLIGIBLE = 0.01  # of a mixture
 PLAN_VERSION = 1
@@ -46,7 +44,9 @@ class Plan:
     def distribution(self, observation: Any, step: int) -> Floats:
         """The probability of each of `actions`. They are equal in a state that was never seen."""
         key, count = self.key(observation, step), len(self.actions)
-        return np.asarray(np.dot(self._weights, [one[step].shares(key, count) for one in self._layers]))
+        return np.asarray(
+            np.dot(self._weights, [one[step].shares(key, count) for one in self._layers])
+        )
 
     def position(self, key: Key, step: int, dice: Random) -> int:
         """`act`, for a flattened observation and without checks."""
@@ -77,13 +77,11 @@ class Plan:
         numbers = {rule: number for number, rule in enumerate(rules)}
         arrays: Arrays = {"steps": np.array([[numbers[r] for r in one] for one in self._layers])}
         states: dict[Key, int] = {}
-        with tempfile.TemporaryDirectory() as folder:
-            for rule, number in numbers.items():
-                if isinstance(rule, TableRule):
-                    arrays[f"table {number}"], states = rule.chosen, rule.ids
-                elif isinstance(rule, ModelRule):
-                    rule.policy.save(part := Path(folder) / "policy")
-                    arrays[f"model {number}"] = np.fromfile(part, np.uint8)
+        for rule, number in numbers.items():
+            if isinstance(rule, TableRule):
+                arrays[f"table {number}"], states = rule.chosen, rule.ids
+            elif isinstance(rule, ModelRule):
+                arrays[f"model {number}"] = np.frombuffer(to_file(rule.policy.copy()), np.uint8)
         header = {
             "plan": PLAN_VERSION,
             "actions": [_action_to_json(action) for action in self.actions],
@@ -113,18 +111,18 @@ def load(path: str | os.PathLike[str]) -> Plan:
     if header.get("plan") != PLAN_VERSION:
         raise PolicyFileError(f"{path} is not a plan, or is from a newer bandwright.")
     ids = {tuple(key): state for state, key in enumerate(header["states"])}
-    steps, rules = arrays.pop("steps"), {}
-    with tempfile.TemporaryDirectory() as folder:
-        for name, array in arrays.items():
-            kind, number = name.split()
-            if kind == "table":
-                rule: Rule = TableRule(ids, array)
-            else:
-                array.tofile(part := Path(folder) / "policy")
-                rule = ModelRule(policy.load(part), header["width"])
-            rules[int(number)] = rule
+    steps = arrays.pop("steps")
+    rules: dict[int, Rule] = {}
+    for name, array in arrays.items():
+        kind, number = name.split()
+        if kind == "table":
+            rules[int(number)] = TableRule(ids, array)
+        else:
+            rules[int(number)] = ModelRule(from_file(array.tobytes()), header["width"])
     layers = [[rules.get(number, Rule()) for number in layer] for layer in steps.tolist()]
-    actions = [value if kind is None else np.array(value, kind) for kind, value in header["actions"]]
+    actions = [
+        value if kind is None else np.array(value, kind) for kind, value in header["actions"]
+    ]
     return Plan(actions, layers, header["weights"], header["seed"])
 
 
@@ -132,5 +130,7 @@ def _action_to_json(action: Any) -> tuple[str | None, Any]:
     if isinstance(action, np.ndarray):
         return action.dtype.str, action.tolist()
     if not isinstance(action, np.generic | int | float | str):
-        raise PolicyFileError(f"Cannot save {action!r:.60}: use numbers, texts or arrays as actions.")
+        raise PolicyFileError(
+            f"Cannot save {action!r:.60}: use numbers, texts or arrays as actions."
+        )
     return None, snapshot(action)

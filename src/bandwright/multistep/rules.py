@@ -60,7 +60,7 @@ class TableRule(Rule):
         return int(self.chosen.item(state)) if state < len(self.chosen) else ANY
 
     def choices(self, states: NDArray[Any]) -> Integers:
-        return np.append(self.chosen, ANY)[np.minimum(states, len(self.chosen))]
+        return np.append(self.chosen, ANY).take(states, mode="clip")
 
 
 class ModelRule(Rule):
@@ -77,7 +77,7 @@ class ModelRule(Rule):
         return int(self.policy.decide(dict(zip(self._names, key, strict=True))).action)
 
     def choices(self, states: NDArray[Any]) -> Integers:
-        return _scores(self.policy, as_table(states)).argmax(axis=1)
+        return np.asarray(_scores(self.policy, as_table(states)).argmax(axis=1))
 
     def shares(self, key: Key, count: int) -> Floats:
         chances = self.policy.distribution(dict(zip(self._names, key, strict=True)))

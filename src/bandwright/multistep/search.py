@@ -40,7 +40,9 @@ class Value:
 
     def beats(self, other: "Value", errors: float = SURE) -> bool:
         """Whether it is higher by more than so many standard errors."""
-        return self.mean - other.mean > errors * math.hypot(self.standard_error, other.standard_error)
+        return self.mean - other.mean > errors * math.hypot(
+            self.standard_error, other.standard_error
+        )
 
 
 def value_of(totals: list[float]) -> Value:
@@ -51,7 +53,12 @@ def value_of(totals: list[float]) -> Value:
 
 
 def following(plan: Plan, world: World) -> Actor:
-    return lambda observation, key, step: (plan.position(key, step, world.dice), 1.0)
+    """Play a plan as it is. An episode's first observation is checked."""
+
+    def actor(observation: Any, key: Key, step: int) -> tuple[int, float]:
+        return plan.position(key if step else plan.key(observation, step), step, world.dice), 1.0
+
+    return actor
 
 
 class Search:
@@ -99,7 +106,7 @@ class Search:
         self.experience.add(batch)
 
     def explore(self, plan: Plan, trials: int = 1) -> None:
-        """Gather a pass of transitions around a plan; in a table, half go to what is seldom seen."""
+        """Spend a pass around a plan. In a table, half of it goes to what is seldom seen."""
         batch, allowance = Batch(), int((1.0 - trials * TRIAL) * self._pass)
         if self.tabular:
             curious = self.plan(self.sweep(reward=self._novelty))
@@ -169,7 +176,9 @@ class Search:
 
     def _near(self, baseline: Baseline) -> Actor:
         if not callable(baseline):
-            raise InputError(f"baseline must be a function(observation, step), not {baseline!r:.80}.")
+            raise InputError(
+                f"baseline must be a function(observation, step), not {baseline!r:.80}."
+            )
 
         def position(observation: Any, key: Key, step: int) -> int:
             action = baseline(observation, step)
@@ -202,5 +211,7 @@ class Search:
 
 def _worth(values: Values, follow: Plan | None, states: Any, step: int) -> Floats:
     each = values(states)
-    worth = each.max(axis=1) if follow is None else (each * follow.chances(states, step)).sum(axis=1)
+    worth = (
+        each.max(axis=1) if follow is None else (each * follow.chances(states, step)).sum(axis=1)
+    )
     return np.asarray(worth)

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bandwright.core.arrays import LARGEST_VALUE
 from bandwright.core.errors import InputError
 from bandwright.core.numbers import whole_number
 
 MOST_STEPS, MOST_ACTIONS = 100_000, 4096
+LARGEST_TOTAL = 1e14  # a learner takes ten times that
 GOES_ON, CUT_SHORT, TERMINATED = range(3)
 
 Key = tuple[Any, ...]  # an observation, flattened
@@ -87,8 +87,11 @@ class World:
             answer = self._answer(self.env.step(self.actions[position]), 5, "step")
             observation, reward, terminated, truncated, _ = answer
             self.spent += 1
-            if not abs(reward := _number(reward)) <= LARGEST_VALUE / MOST_STEPS:
-                raise InputError(f"Step {step} of an episode gave the reward {answer[1]!r:.80}.")
+            if not abs(reward := _number(reward)) <= LARGEST_TOTAL / self.horizon:
+                raise InputError(
+                    f"Step {step} of an episode gave the reward {answer[1]!r:.80}, which is not a "
+                    f"number within ±{LARGEST_TOTAL / self.horizon:g}."
+                )
             total, before, key = total + reward, key, flattened(observation)
             ending = TERMINATED if terminated else int(truncated or step + 1 == self.horizon)
             if batch:
@@ -133,8 +136,10 @@ def _horizon(env: Any, horizon: int | None) -> int:
 def _actions(env: Any, actions: Any) -> list[Any]:
     if actions is None:
         space: Any = getattr(env, "action_space", None)
-        if not hasattr(space, "n") or getattr(space, "shape", ()):
-            raise InputError("The action space is not Discrete. List some to try, as actions=[...].")
+        if not hasattr(space, "n") or len(getattr(space, "shape", None) or ()):
+            raise InputError(
+                "The action space is not Discrete. List some to try, as actions=[...]."
+            )
         start = int(getattr(space, "start", 0))
         actions = range(start, start + int(space.n))
     if isinstance(actions, str) or not isinstance(actions, Sequence | np.ndarray):

@@ -5,6 +5,7 @@ import gc
 from collections.abc import Callable
 from typing import Any
 
+from bandwright.policy.contents import to_file
 from bandwright.core.errors import BandwrightError, StoreError
 from bandwright.service import models
 from bandwright.service.core import Service
@@ -95,7 +96,7 @@ async def model_file(host: Host) -> tuple[bytes, int]:
         learner = host.learner
         try:
             file = await asyncio.to_thread(
-                lambda: models.to_file(models.without_floor(learner.policy))
+                lambda: to_file(models.without_floor(learner.policy))
             )
         except BandwrightError as error:
             raise StoreError(str(error)) from error

@@ -24,7 +24,8 @@ from bandwright.service.messages import (
     Swap,
     given,
 )
-from bandwright.service.models import Wanted, from_file
+from bandwright.policy.contents import from_file
+from bandwright.service.models import Wanted
 from bandwright.service.routes import BINARY, Access, Call, Raw, Routes
 from bandwright.service.status import policy_status
 from bandwright.store.address import POLICY_NAME

@@ -1,10 +1,8 @@
 """A Policy as the service keeps it: under a Floor, with text for ids, and as bytes."""
 
 import hashlib
-import tempfile
 import zlib
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from bandwright.core.errors import InputError, PolicyFileError
@@ -13,10 +11,10 @@ from bandwright.explorers.base import Explorer
 from bandwright.explorers.floor import Floor, FloorState
 from bandwright.features.values import snapshot
 from bandwright.policy.actions import Interval
+from bandwright.policy.contents import from_file, to_file
 from bandwright.policy.engine import Engine
 from bandwright.policy.player import Player
-from bandwright.policy.policy import Policy, load
-from bandwright.policy.storage import save_player
+from bandwright.policy.policy import Policy
 from bandwright.store.policies import Start, as_json
 from bandwright.store.records import Settings
 
@@ -103,22 +101,6 @@ def _with_explorer(policy: Policy, explorer: Explorer, state: State) -> Policy:
     player.engine.fit(old.shape)
     player.engine.adopt(carry_over(old.machine._replace(explorer=state), player.engine.machine))
     return Policy._around(player)
-
-
-def to_file(policy: Policy) -> bytes:
-    """What `save` would write, with no copy made: nothing else may be using the policy."""
-    with tempfile.TemporaryDirectory() as folder:
-        save_player(policy._player, path := Path(folder, "policy"))
-        return path.read_bytes()
-
-
-def from_file(content: bytes) -> Policy:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "policy")).write_bytes(content)
-        try:
-            return load(path)
-        except PolicyFileError as error:
-            raise PolicyFileError(str(error).replace(str(path), "The model")) from None
 
 
 def packed(policy: Policy) -> bytes:
