@@ -158,7 +158,9 @@ def test_a_long_horizon_is_learned_in_stages():
 
 def test_a_seed_settles_everything_and_a_table_is_saved(tmp_path):
     env = gym.make("Blackjack-v1")
-    one, two = (multistep.cpi(env, 4, transitions=1500, passes=2, tabular=True, seed=3) for _ in range(2))
+    one, two = (
+        multistep.cpi(env, 4, transitions=1500, passes=2, tabular=True, seed=3) for _ in range(2)
+    )
     assert one.history == two.history
     one.plan.save(tmp_path / "plan")
     loaded = multistep.load(tmp_path / "plan")

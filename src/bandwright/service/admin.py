@@ -5,8 +5,8 @@ import gc
 from collections.abc import Callable
 from typing import Any
 
-from bandwright.policy.contents import to_file
 from bandwright.core.errors import BandwrightError, StoreError
+from bandwright.policy.contents import to_file
 from bandwright.service import models
 from bandwright.service.core import Service
 from bandwright.service.host import Host
@@ -95,9 +95,7 @@ async def model_file(host: Host) -> tuple[bytes, int]:
     async with host.lock:
         learner = host.learner
         try:
-            file = await asyncio.to_thread(
-                lambda: to_file(models.without_floor(learner.policy))
-            )
+            file = await asyncio.to_thread(lambda: to_file(models.without_floor(learner.policy)))
         except BandwrightError as error:
             raise StoreError(str(error)) from error
         _free_copies()
