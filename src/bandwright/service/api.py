@@ -6,6 +6,7 @@ from typing import Any
 
 from bandwright.core.errors import InputError
 from bandwright.policy.actions import Interval
+from bandwright.policy.contents import from_file
 from bandwright.policy.notation import assemble
 from bandwright.service import admin
 from bandwright.service.actor import Question, Slot
@@ -24,7 +25,6 @@ from bandwright.service.messages import (
     Swap,
     given,
 )
-from bandwright.policy.contents import from_file
 from bandwright.service.models import Wanted
 from bandwright.service.routes import BINARY, Access, Call, Raw, Routes
 from bandwright.service.status import policy_status
