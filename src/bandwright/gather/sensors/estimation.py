@@ -10,6 +10,7 @@ prediction rests on a few sensors and not on every other site.
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
@@ -103,10 +104,11 @@ def estimated_moments(readings: Floats, points: Floats | None) -> Moments:
     unit = float(np.sqrt(np.median(variances[varied])))
     targets = shrinkage_targets(readings, points)
     data, inner = Gappy((known - centres) / unit), [one[np.ix_(seen, seen)] for one in targets]
-    trials = [_trial(data.readings, target) for target in inner]
-    _, extra, best = max((*trial, place) for place, trial in enumerate(trials))
     steps = int(np.clip(MOST_WORK / data.work, TRIAL_STEPS, MOST_STEPS))
-    mean, covariance = data.improved(data.start(inner[-1]), inner[best], extra, steps)
+    with threadpool_limits(1):  # NumPy's and SciPy's threads take turns here, and stall each other
+        trials = [_trial(data.readings, target) for target in inner]
+        _, extra, best = max((*trial, place) for place, trial in enumerate(trials))
+        mean, covariance = data.improved(data.start(inner[-1]), inner[best], extra, steps)
     moments = Moments(centres + unit * mean, covariance * unit**2)
     return moments if seen.all() else _extended(moments, seen, targets[-1], unit)
 

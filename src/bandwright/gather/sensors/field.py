@@ -244,10 +244,8 @@ class Field:
 
     def _whitened(self, sites: Integers, *others: Floats) -> list[Floats]:
         """The sensors' covariances with all sites, and the others, as if they were independent."""
-        from scipy.linalg import solve_triangular
-
         factor = np.linalg.cholesky(self.covariance[np.ix_(sites, sites)])
-        return [solve_triangular(factor, x, lower=True) for x in (self.covariance[sites], *others)]
+        return [np.linalg.solve(factor, x) for x in (self.covariance[sites], *others)]
 
     @staticmethod
     def _deviations(variances: Floats, sites: Integers, across: Floats) -> Floats:
