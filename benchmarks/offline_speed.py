@@ -70,7 +70,7 @@ def estimators(scale: float) -> Iterator[Result]:
     assert np.allclose([result.estimates[name].value for name in ("ips", "snips")], expected[:2])
     what = f"IPS and SNIPS with intervals, {rows:,} rows"
     yield f"{what} ({seconds:.3f} s against {peer:.2f})", peer / seconds, ">=", 20
-    yield f"{what}, against only its Gaussian one ({lean:.2f} s)", lean / seconds, ">=", None
+    yield f"{what}, against only its Gaussian one ({lean:.2f} s)", lean / seconds, ">=", 20
     fixed = fastest(lambda: bw.evaluate(log, 3, estimator="ips"), 5)[0]
     yield f"{what}, the same for one fixed action ({fixed:.3f} s)", lean / fixed, ">=", None
     yield f"{what}, with read_log ({reading:.3f} s more)", peer / (seconds + reading), ">=", None

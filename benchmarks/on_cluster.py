@@ -1,6 +1,6 @@
 """Check `--cluster` with a real `dask scheduler` and `dask worker` processes on the loopback.
 
-    python benchmarks/on_cluster.py [--only equal|speed|memory ...] [--rows N]
+    python benchmarks/on_cluster.py [--only equal|speed|memory ...] [--work NAME] [--rows N]
 
 `equal` compares one machine with two workers, of which one may be killed half way. `speed` compares
 two one-thread workers with one. `memory` evaluates 100,000,000 rows, which take 1.5 GB of disk,
@@ -95,9 +95,9 @@ def agreement(what: str, found: np.ndarray, expected: np.ndarray) -> Result:
     return f"{what}: the largest difference ({gap:g}) over a billionth", gap / 1e-9, "<=", 1
 
 
-def equal(rows: int | None) -> Iterator[Result]:
+def equal(rows: int | None, works: list[Callable]) -> Iterator[Result]:
     with written(rows or 4_000_000) as folder, cluster(2) as client:
-        for work in evaluate, train:
+        for work in works:
             expected, (seconds, found) = work(folder, None), timed(work, folder, client)
             yield agreement(work.__name__, found, expected)
             victim = psutil.Process(pids(client)[0])
@@ -108,10 +108,10 @@ def equal(rows: int | None) -> Iterator[Result]:
             client.wait_for_workers(2, 60)
 
 
-def speed(rows: int | None, works: tuple = (evaluate, train)) -> Iterator[Result]:
+def speed(rows: int | None, works: list[Callable]) -> Iterator[Result]:
     """Each cluster first does a small log, so that it has imported and loaded its code."""
     seconds = {}
-    with written(rows := rows or 20_000_000) as folder, written(4 * FILE_ROWS) as small:
+    with written(rows := rows or 20_000_000) as folder, written(FILE_ROWS + 100_000) as small:
         for workers in 1, 2:
             with cluster(workers) as client:
                 for work in works:
@@ -123,7 +123,7 @@ def speed(rows: int | None, works: tuple = (evaluate, train)) -> Iterator[Result
         yield what, one / two, ">=", 1.7
 
 
-def memory(rows: int | None) -> Iterator[Result]:
+def memory(rows: int | None, _: list[Callable]) -> Iterator[Result]:
     with written(rows := rows or 100_000_000) as folder, cluster(2) as client:
         before, (seconds, found) = pids(client), timed(evaluate, folder, client)
         assert pids(client) == before, "a worker was restarted"
@@ -137,8 +137,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=sections, nargs="+", default=sections)
     parser.add_argument("--rows", type=int)
+    parser.add_argument("--work", choices=["evaluate", "train"], nargs="+")
     given = parser.parse_args()
-    return report(result for name in given.only for result in sections[name](given.rows))
+    works = [one for one in (evaluate, train) if not given.work or one.__name__ in given.work]
+    return report(result for name in given.only for result in sections[name](given.rows, works))
 
 
 if __name__ == "__main__":

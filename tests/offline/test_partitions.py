@@ -73,6 +73,17 @@ def test_a_parquet_file_is_cut_at_row_groups_and_errors_count_rows_from_its_top(
         bw.read_log(path, context=CONTEXT)
 
 
+def test_a_row_of_totals_is_judged_by_the_whole_of_a_cut_file(tmp_path):
+    frame, path = offers(1000), tmp_path / "log.parquet"
+    frame[[5, 900], "action"] = "sum"
+    frame.write_parquet(path, row_group_size=500)
+    assert "sum" in bw.read_log(path).actions
+    frame[999, "action"], frame[999, "reward"] = "all", frame["reward"][:999].sum()
+    frame.write_parquet(path, row_group_size=500)
+    with pytest.raises(bw.InputError, match=r"data row 1,000, .* the sum of the rows above"):
+        bw.read_log(path)
+
+
 def test_splits_lists_and_notes_span_the_partitions(tmp_path):
     frame = offers(1000).with_columns(pl.when(pl.int_range(1000) % 10 > 0).then("reward"))
     options = {"context": CONTEXT, "missing_reward": 0}

@@ -185,3 +185,11 @@ def test_pieces_never_split_a_slate_and_lose_no_row(tmp_path, monkeypatch):
     assert all(len(part) % 3 == 0 for part in log.split())
     with pytest.raises(bw.InputError, match="must stand together"):
         bw.read_log(frame.reverse(), slot="place")
+
+
+def test_a_waiting_decision_is_left_out_even_if_missing_rewards_are_filled_in():
+    columns = {"event_id": ["1", "2", "3"], "action": "a", "probability": 1.0, "context.x": 1}
+    frame = pl.DataFrame(columns | {"reward": [1, None, 1], "waiting": [False, False, True]})
+    log = bw.read_log(frame, missing_reward=0)
+    assert log.to_frame()["reward"].to_list() == [1, 0]
+    assert log.notes == ["Took 0 for 1 empty reward.", "Left out 1 decision with no reward yet."]

@@ -86,7 +86,7 @@ def _weight_bins(weights: Floats) -> list[WeightBin]:
 def _shifts(study: Study, events: Events, policies: list[Weighed]) -> list[Shift]:
     log, codes = study.log, study.log.codes(events.offers)
     count, places = len(log.actions), events.offers.spread(codes).ravel()
-    logged = np.bincount(codes[events.offers.entries(events.chosen)], minlength=count) / len(events)
+    logged = np.bincount(log.taken(events), minlength=count) / len(events)
     shares = [np.bincount(places, one.chances.ravel(), count) / len(events) for one in policies]
     names = log.actions
     if interval := log.interval:

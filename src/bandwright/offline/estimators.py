@@ -9,6 +9,7 @@ import numpy as np
 from bandwright.core.arrays import Floats
 from bandwright.offline import terms
 from bandwright.offline.moments import Formula
+from bandwright.offline.result import Range
 from bandwright.offline.terms import Sums
 
 PLAIN = "snips", "ips"
@@ -16,8 +17,6 @@ MODELLED = "dr", "shrinkage", "direct"
 ESTIMATORS = MODELLED + PLAIN
 LOGGER = -1  # stands for the policy that made the log
 SURE = 0.9995  # of a mean weight other than 1
-
-Range = tuple[float, float]
 
 
 class Scales(NamedTuple):

@@ -50,7 +50,7 @@ def find_gaps(log: Log, seed: int) -> list[Gap]:
     events = log.sample(MOST_ROWS, seed)
     table, codes = table_of(events), log.codes(events.offers)
     columns = Columns(table, MOST_COLUMNS, MOST_COLUMNS)
-    x, taken = columns.standard(columns.raw(table)), codes[events.offers.entries(events.chosen)]
+    x, taken = columns.standard(columns.raw(table)), log.taken(events)
     found: list[tuple[int, Gap]] = []
     with one_thread():
         for code in suspects if x.shape[1] else ():

@@ -138,6 +138,10 @@ class Log:
             return np.arange(len(self.actions))
         return np.array([self._code[action] for action in offers.ids], np.int64)
 
+    def taken(self, events: Events) -> Integers:
+        """Each row's action, as its place in `actions`."""
+        return self.codes(events.offers)[events.offers.entries(events.chosen)]
+
     def opens(self, events: Events) -> Integers | None:
         """The rows that start a decision; None if they all do."""
         linked = self.layout in SLATES and events.slots is not None
@@ -320,7 +324,7 @@ class Log:
             lists = [codes[menu[menu >= 0]] if menu[0] >= 0 else menus[0] for menu in offers.menus]
             listed = offers.menus[of_row, 0] >= 0
             menus, chosen = padded_menus(lists), np.where(listed, chosen, codes[chosen * ~listed])
-        else:
+        elif not np.array_equal(codes, np.arange(len(codes))):
             chosen = codes.take(chosen)
         offers = self._menu._replace(menus=menus, of_row=of_row)
         events = dataclasses.replace(events, offers=offers, chosen=chosen)

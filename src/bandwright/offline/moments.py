@@ -5,15 +5,43 @@ weights, a sum of terms u has the variance Σu² and the third cumulant 2 Σu³;
 distribution with those gives its quantiles. Moments add up, so pieces of a log can be merged.
 """
 
+import functools
+import itertools
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from bandwright.core.arrays import Floats
+from bandwright.core.arrays import Floats, Integers
+from bandwright.core.jit import routine
 
-BLOCK = 1 << 12  # rows whose products stay in the processor's cache
+LANES = 128  # sums that run side by side, so that they vectorise and keep one order
+
+
+@routine
+def _add_triples(variables: Floats, triples: Integers, sums: Floats) -> None:
+    """Add each triple's products to its lanes, in one pass over a multiple of 4 LANES rows."""
+    for first in range(0, variables.shape[1], 4 * LANES):
+        for at in range(len(triples)):
+            a, lanes = variables[triples[at, 0], first:], sums[at]
+            b, c = variables[triples[at, 1], first:], variables[triples[at, 2], first:]
+            for lane in range(LANES):
+                i, j, k = (
+                    np.uint64(lane + LANES),
+                    np.uint64(lane + 2 * LANES),
+                    np.uint64(lane + 3 * LANES),
+                )
+                some = a[lane] * b[lane] * c[lane] + a[i] * b[i] * c[i]
+                lanes[lane] += some + (a[j] * b[j] * c[j] + a[k] * b[k] * c[k])
+
+
+@functools.cache
+def _triples(size: int) -> tuple[Integers, Integers]:
+    """The distinct triples of so many variables, and which of them each ordered triple is."""
+    ordered = np.sort(list(itertools.product(range(size), repeat=3)))
+    triples, places = np.unique(ordered, axis=0, return_inverse=True)
+    return np.ascontiguousarray(triples), places.reshape(size, size, size)
 
 
 @dataclass(frozen=True)
@@ -27,25 +55,15 @@ class Moments:
     @classmethod
     def of(cls, variables: Floats) -> "Moments":
         """From an array of variables x rows."""
-        size, rows = variables.shape
-        ones = int(variables[0].min() == variables[0].max() == 1)  # which add no new products
-        left, right = (one + ones for one in np.triu_indices(size - ones))
-        pairs, sums = np.empty((len(left), min(rows, BLOCK))), np.zeros((len(left), size))
-        starts = np.flatnonzero(left == right).tolist()
-        for first in range(0, rows, BLOCK):
-            block = variables[:, first : first + BLOCK]
-            products = pairs[:, : block.shape[1]]
-            for one, at in enumerate(starts, ones):
-                np.multiply(block[one], block[one:], out=products[at : at + size - one])
-            sums += products @ block.T
-        firsts, thirds = variables.sum(axis=1), np.empty((size, size, size))
-        thirds[left, right] = thirds[right, left] = sums
-        if not ones:
-            return cls(firsts, np.einsum("ik,jk->ij", variables, variables), thirds)
-        seconds = thirds[:, :, 0].copy()
-        seconds[0] = seconds[:, 0] = firsts
-        thirds[0] = thirds[:, 0] = seconds
-        return cls(firsts, seconds, thirds)
+        rows, extra = variables.shape[1], int(not (variables[0] == 1).all())
+        if extra or rows % (4 * LANES):  # a first variable of ones gives the lower moments too
+            padded = np.zeros((len(variables) + extra, rows + -rows % (4 * LANES)))
+            padded[0, :rows], padded[extra:, :rows] = 1.0, variables
+            variables = padded
+        triples, places = _triples(len(variables))
+        _add_triples(variables, triples, sums := np.zeros((len(triples), LANES)))
+        cube = sums.sum(axis=1)[places[..., extra:]]
+        return cls(cube[0, 0], cube[0, extra:], cube[extra:, extra:])
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(

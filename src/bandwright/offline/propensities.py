@@ -20,15 +20,11 @@ FLOOR = 0.05  # of the uniform probability; no estimate is lower
 MOST_BOOSTED = 30  # actions
 
 
-def _taken(log: Log, events: Events) -> Integers:
-    return log.codes(events.offers)[events.offers.entries(events.chosen)]
-
-
 def with_shares(log: Log) -> Log:
     """Exploration scavenging (Langford, Strehl and Wortman 2008): each action's share."""
     shares = log.counts / len(log)
     found = log.changed(
-        lambda events: dataclasses.replace(events, probabilities=shares[_taken(log, events)]),
+        lambda events: dataclasses.replace(events, probabilities=shares[log.taken(events)]),
         SCAVENGED,
     )
     checked = "The named context" if log.context else "No context was named, so nothing"
@@ -55,7 +51,7 @@ def with_estimates(log: Log) -> Log:
 
     def arrays(events: Events) -> tuple[Singles, Integers, Integers]:
         folds = (log.luck(events, hashing.FOLD) * FOLDS).astype(np.int64)
-        return columns.standard(columns.raw(table_of(events))), _taken(log, events), folds
+        return columns.standard(columns.raw(table_of(events))), log.taken(events), folds
 
     def guesses(events: Events) -> Floats:
         x, taken, folds = arrays(events)

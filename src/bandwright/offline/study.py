@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from bandwright.core.arrays import Floats
 from bandwright.files.logs.events import Events
-from bandwright.offline.estimators import LOGGER, Estimator, Range, Scales
+from bandwright.offline.estimators import LOGGER, Estimator, Scales
 from bandwright.offline.log import Log
-from bandwright.offline.result import Estimate
+from bandwright.offline.result import Estimate, Range
 from bandwright.offline.targets import Target
-from bandwright.offline.terms import Sums, Weighed, sums_of, weighed
+from bandwright.offline.terms import Sums, Weighed, sums_of
 
 if TYPE_CHECKING:
     from bandwright.offline.rewards.crossed import RewardModel
@@ -34,10 +34,7 @@ class Study:
         return twin
 
     def weigh(self, events: Events) -> list[Weighed]:
-        return [
-            weighed(self.log, events, target.chances(events), whole=target.replays)
-            for target in self.targets
-        ]
+        return [target.weigh(events) for target in self.targets]
 
     def predictions(self, events: Events) -> list[Floats]:
         return self.model.predictions(events) if self.model else []

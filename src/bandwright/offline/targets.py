@@ -9,6 +9,7 @@ import numpy as np
 
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError, listing
+from bandwright.core.jit import routine
 from bandwright.core.offers import Offers
 from bandwright.features.values import is_number
 from bandwright.files.logs.action_ids import loosely
@@ -16,6 +17,7 @@ from bandwright.files.logs.contexts import as_dicts
 from bandwright.files.logs.events import Events
 from bandwright.offline.log import Log
 from bandwright.offline.policy_reader import PolicyReader
+from bandwright.offline.terms import Weighed, weighed
 from bandwright.policy.policy import Policy
 
 TOLERANCE = 1e-3  # of a row of probabilities that someone has rounded
@@ -36,6 +38,9 @@ class Target:
 
     def chances(self, events: Events) -> Floats:
         raise NotImplementedError
+
+    def weigh(self, events: Events) -> Weighed:
+        return weighed(self.log, events, self.chances(events), whole=self.replays)
 
     def copy(self) -> Self:
         """One that another thread can use."""
@@ -166,6 +171,18 @@ class Listed(Target):
         return (codes == self._codes_by_row[events.rows, None]).astype(float)  # type: ignore[no-any-return]
 
 
+@routine
+def _gather(column: Floats, out: Floats, sums: Floats) -> int:
+    """Copy a column and add it to the sums. Returns the largest value's bits, which unlike floats
+    can be compared many at a time. In that order any negative value comes above all others."""
+    top = np.uint64(0)
+    for row in range(len(column)):
+        out[row] = value = np.float64(column[row] + 0.0)
+        sums[row] += value
+        top = max(top, value.view(np.uint64))
+    return top  # type: ignore[return-value]
+
+
 class Tabled(Target):
     """A row for each row of the log, and a column for each action."""
 
@@ -188,11 +205,17 @@ class Tabled(Target):
                 f"Name the columns of {what} after the actions {listing(log.actions)}."
             )
 
-    def rows(self, events: Events) -> Floats:
+    def rows(self, events: Events) -> tuple[Floats, Floats, float]:
+        """Those of some events, each one's sum, and the largest entry, or else a negative one."""
         rows: Integers = events.rows  # type: ignore[assignment]
         run = rows[-1] - rows[0] == len(rows) - 1
         picks = slice(rows[0], rows[-1] + 1) if run else rows
-        return np.array([column[picks] for column in self._table]).T
+        found, sums = np.empty((len(self._table), len(rows))), np.zeros(len(rows))
+        bits = [
+            _gather(column[picks], out, sums)
+            for column, out in zip(self._table, found, strict=True)
+        ]
+        return found.T, sums, float(np.uint64(max(bits)).view(np.float64))
 
     def placed(self, rows: Floats, events: Events, fill: float = 0.0) -> Floats:
         if not np.array_equal(self._columns, np.arange(len(self.log.actions))):
@@ -201,16 +224,24 @@ class Tabled(Target):
         return self.by_position(rows, events.offers)
 
     def chances(self, events: Events) -> Floats:
-        rows = self.rows(events)
-        sums = np.einsum("ij->i", rows)
+        return self.placed(self._checked(events)[0], events)
+
+    def weigh(self, events: Events) -> Weighed:
+        rows, top = self._checked(events)
+        chances = self.placed(rows, events)
+        return weighed(self.log, events, chances, top=top * (chances.base is rows.base))
+
+    def _checked(self, events: Events) -> tuple[Floats, float]:
+        """Rows that sum to 1, and the largest chance if they did so already; otherwise 0."""
+        rows, sums, top = self.rows(events)
         error = max(sums.max() - 1, 1 - sums.min())
-        if not (error <= TOLERANCE and rows.min() >= 0):
+        if not (error <= TOLERANCE and top >= 0):
             row = int((~(np.abs(sums - 1) <= TOLERANCE) | (rows < 0).any(axis=1)).argmax())
             raise InputError(
                 f"probabilities, row {events.rows[row]} (counting from 0): "  # type: ignore[index]
                 f"{rows[row].tolist()!r:.200} must be at least 0 and sum to 1."
             )
-        return self.placed(rows if error < 1e-12 else rows / sums[:, None], events)
+        return (rows, top) if error < 1e-12 else (rows / sums[:, None], 0.0)
 
 
 class Learned(Target):

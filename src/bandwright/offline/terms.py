@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from bandwright.core.arrays import Floats, Integers
+from bandwright.core.jit import routine
 from bandwright.files.logs.events import RANKED, TOTAL, Events
 from bandwright.offline.log import Log
 from bandwright.offline.moments import Moments
@@ -28,33 +29,37 @@ class Weighed(NamedTuple):
     top: float  # the largest probability
 
 
-def weighed(log: Log, events: Events, chances: Floats, *, whole: bool = False) -> Weighed:
+@routine
+def _weigh(chances: Floats, chosen: Integers, probabilities: Floats, out: Floats) -> None:
+    for row in range(len(out)):
+        out[row] = chances[row, np.uint64(chosen[row])] / probabilities[row]
+
+
+def weighed(
+    log: Log, events: Events, chances: Floats, *, whole: bool = False, top: float = 0.0
+) -> Weighed:
     """An action is unsupported if the log never took it, or was sure to take another here.
 
-    If `whole`, only the logged action's chance is given, and none is known to be missing.
+    If `whole`, only the logged action's chance is given, and none is known to be missing. A `top`
+    says that each row sums to 1, and is the largest chance.
     """
-    offers, rows = events.offers, np.arange(len(events))
+    offers, count = events.offers, len(events)
     if not (taken := log.counts[log.codes(offers)] > 0).all():
-        chances = chances * offers.spread(taken)
-    alike = chances.strides[0] == 0
-    if alike:
-        own = chances[0].take(events.chosen)
-    elif chances.flags.f_contiguous:  # one index is several times quicker than two
-        own = chances.T.take(events.chosen * len(rows) + rows)
-    else:
-        own = chances.take(rows * offers.width + events.chosen)
+        chances, top = chances * offers.spread(taken), 0.0
+    alike, missing = chances.strides[0] == 0, cast(Any, 0.0)
+    _weigh(chances, events.chosen, events.probabilities, weights := np.empty(count))
     if log.summary.chances[1] >= SURE and not log.interval:
         others = np.arange(offers.width) != events.chosen[:, None]
         chances = np.where(others & (events.probabilities >= SURE)[:, None], 0, chances)
-        alike = False
-    some = chances[:1] if alike else chances
-    sums, missing = np.einsum("ij->i", some), cast(Any, 0.0)
-    if sums.min() < SURE and not whole:
-        missing = np.broadcast_to((1 - sums).clip(0), len(rows))
-    weights, top = own / events.probabilities, float(some.max())
+        alike, top = False, 0.0
+    if not top:
+        some = chances[:1] if alike else chances
+        sums, top = np.einsum("ij->i", some), float(some.max())
+        if sums.min() < SURE and not whole:
+            missing = np.broadcast_to((1 - sums).clip(0), count)
     if log.layout != RANKED or events.slots is None:
         return Weighed(chances, weights, 1.0, missing, top)
-    before, lost = np.ones(len(rows)), np.zeros(len(rows)) + missing
+    before, lost = np.ones(count), np.zeros(count) + missing
     for slot in range(1, events.slots.max() + 1):
         at = np.flatnonzero(events.slots == slot)
         before[at] = weights[at - 1]
@@ -101,13 +106,13 @@ def sums_of(
     variables[SIZE], variables[REWARD] = add_up(1.0), add_up(rewards)
     plain = np.zeros((len(policies), SHRUNK + len(LIMITS)))
     squares, heaviest = np.zeros((len(policies), len(LIMITS))), np.zeros((len(policies), 2))
+    sizes = variables[SIZE] if add_up.opens is not None else 1.0
     for at, (chances, weights, before, missing, top) in enumerate(policies):
         own = variables[2 + step * at :]
         own[WEIGHT] = add_up.estimate(weights, 1.0)
         own[WEIGHTED] = add_up.estimate(weights * rewards, rewards)
         plain[at, MISSING] = np.sum(add_up.estimate(missing, 0.0)) if np.any(missing) else 0.0
-        sizes = variables[SIZE] if add_up.opens is not None else 1.0
-        heaviest[at] = (own[WEIGHT] / sizes).max(), top
+        heaviest[at] = (weights if add_up.plain else own[WEIGHT] / sizes).max(), top
         if predictions:
             guesses = predictions[at] - centre
             direct = before * np.einsum("ij,ij->i", chances, guesses)
@@ -129,7 +134,7 @@ class _Adder:
         self.opens: Integers | None = log.opens(events)
         self._copies, self._rows = events.copies, len(events)
         self.decisions = len(events) if self.opens is None else len(self.opens)
-        self._slots = None
+        self.plain, self._slots = self.opens is None and events.copies is None, None
         if log.layout == TOTAL and self.opens is not None:
             self._slots = np.diff(self.opens, append=len(events))
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bandwright.core.errors import InputError
-from bandwright.files.formats import detect_format
+from bandwright.files.formats import ROW_NUMBERS, detect_format
 from bandwright.files.logs.action_ids import action_ids
 from bandwright.files.logs.opening import TABLES, is_path
 from bandwright.files.source import Source, shown
@@ -26,7 +26,7 @@ def read_action_features(given: Any, column: str, decimal: str | None) -> dict[A
         raise InputError(f"action_features must be a table or a dict by id, not {given!r:.80}.")
     plain = {folded(column), "action"} & set(map(folded, cells.names.values())) == {"action"}
     key = cells.find("action" if plain else column, "--action-features:")
-    numbering = [*cells.unnamed, *(k for k, name in cells.names.items() if name == "Unnamed: 0")]
+    numbering = [*cells.unnamed, *(k for k, name in cells.names.items() if name in ROW_NUMBERS)]
     if not (columns := [other for other in cells.names if other not in (key, *numbering)]):
         raise cells.source.error("there is no column of features beside the ids.")
     survey = surveyed(cells, columns, decimal=decimal)

@@ -2,7 +2,9 @@
 
 import copy
 import dataclasses
+import itertools
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -42,6 +44,9 @@ class TableLog(LogFile):
         self.costs = wanted.cost is not None
         self._partitions = partitions
         self._parts = parts = [part for partition in partitions for part in partition]
+        for _, of_file in itertools.groupby(parts, lambda part: part.cells.source.name):
+            *earlier, last = of_file
+            last.refuse_totals(earlier)
         first = parts[0]
         self.layout = RANKED if any(p.has_slates for p in parts) else SINGLE
         self.layout = POSITIONS if first.roles.position else self.layout
@@ -62,11 +67,11 @@ class TableLog(LogFile):
             )
         self._first_place = min(1, *(part.lowest_place for part in parts))
         self.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
-        if (gaps := sum(part.gaps for part in parts)) and wanted.missing_reward is not None:
-            self.notes.append(
-                f"Took {wanted.missing_reward:g} for {counted(gaps, 'empty reward')}."
-            )
-        elif gaps and first.roles.exported:
+        gaps, waiting = sum(part.gaps for part in parts), sum(part.waiting for part in parts)
+        if gaps > waiting and (filler := wanted.missing_reward) is not None:
+            self.notes.append(f"Took {filler:g} for {counted(gaps - waiting, 'empty reward')}.")
+            gaps = waiting
+        if gaps and first.roles.exported:
             self.notes.append(f"Left out {counted(gaps, 'decision')} with no reward yet.")
 
     def partitions(self) -> Sequence[LogFile]:
@@ -139,11 +144,11 @@ class Part:
             raise self.cells.error(problem, roles.action)
 
     def _check_numbers(self) -> None:
-        """Look through the numbers for text, totals, gaps and the first position."""
+        """Look through the numbers for text, their total, gaps and the first position."""
         cells, roles = self.cells, self.roles
         self.lowest_place, self.has_slates, self.texts = 1, False, dict[str, bool]()
         total = last = 0.0
-        paying = self.gaps = 0
+        paying = self.gaps = self.waiting = 0
         for batch in cells.batches():
             for key in self._numeric:
                 self._refuse_text(batch, key)
@@ -151,6 +156,7 @@ class Part:
             total, last = total + np.nansum(rewards), rewards[-1]
             paying += int(np.count_nonzero(np.abs(rewards) > 0))
             self.gaps += int(np.isnan(rewards).sum())
+            self.waiting += int(self._waiting(batch).sum())
             if self._place and not np.isnan(places := self._numbers(batch, self._place)).all():
                 self.lowest_place = min(self.lowest_place, int(np.nanmin(places) >= 1))
                 self.has_slates = bool(roles.slot)
@@ -158,13 +164,22 @@ class Part:
                 if batch[key].count() and name not in self.texts:
                     kind = self._survey.convert(batch.head(0), [key]).dtypes[0]
                     self.texts[name] = kind == pl.String
-        alone = [one for one, count in self.spellings.items() if count == 1]
+        self._ending = paying, total, last, batch[roles.action][-1]
+
+    def refuse_totals(self, earlier: Sequence["Part"]) -> None:
+        """Of a file that was cut, this is the last part, and `earlier` are the others."""
+        cells, roles, counts = self.cells, self.roles, Counter[Any]()
+        for part in (*earlier, self):
+            counts.update(part.spellings)
+        paying, total = (sum(part._ending[at] for part in (*earlier, self)) for at in range(2))
+        last, action = self._ending[2:]
+        alone = [one for one, count in counts.items() if count == 1]
         if word := next((one for one in alone if TOTAL_WORD.fullmatch(str(one))), None):
             raise cells.error(
                 f"{shown(word)} marks a row of totals. Delete that row.", roles.action
             )
         summed = paying > 3 and last != 0 and np.isclose(2 * last, total, rtol=1e-6, atol=0)
-        if summed and (batch[roles.action][-1] in alone or self._wanted.continuous):
+        if summed and (action in alone or self._wanted.continuous):
             problem = "this is the sum of the rows above it. Delete that row of totals."
             raise cells.error(problem, roles.reward, self._survey.rows - 1)
 
@@ -184,11 +199,14 @@ class Part:
 
     def _rewards(self, batch: pl.DataFrame) -> Floats:
         """The service's waiting decisions have none yet: early rewards are no fair sample."""
-        rewards, key = self._numbers(batch, self.roles.reward), self.roles.waiting
-        if key is None:
-            return rewards
-        waiting = batch[key].cast(pl.String).str.to_lowercase().is_in(["true", "1"])
-        return np.where(waiting.fill_null(False).to_numpy(), np.nan, rewards)
+        rewards = self._numbers(batch, self.roles.reward)
+        return np.where(self._waiting(batch), np.nan, rewards) if self.roles.waiting else rewards
+
+    def _waiting(self, batch: pl.DataFrame) -> Any:
+        if not self.roles.waiting:
+            return np.False_
+        text = batch[self.roles.waiting].cast(pl.String).str.to_lowercase()
+        return text.is_in(["true", "1"]).fill_null(False).to_numpy()
 
     def batches(self, first_place: int) -> Iterator[tuple[int, pl.DataFrame]]:
         """Batches that split no slate, each with the number of rows before it."""
@@ -222,7 +240,8 @@ class Part:
             offers, chosen = self._offers(batch, before, ids)
         rewards = self._rewards(batch)
         if wanted.missing_reward is not None:
-            rewards = np.where(np.isnan(rewards), wanted.missing_reward, rewards)
+            empty = np.isnan(rewards) & ~self._waiting(batch)
+            rewards = np.where(empty, wanted.missing_reward, rewards)
         gaps = np.isnan(rewards)
         if not roles.exported:
             advice = "Fill it in, or give --missing-reward, such as 0."
@@ -258,7 +277,7 @@ class Part:
             meant = [ids.get(one, "") if one is None else ids[one] for one in distinct]
         except KeyError:
             raise self.cells.source.changed() from None
-        entries = {action: at for at, action in enumerate(dict.fromkeys(meant))}
+        entries = {action: at for at, action in enumerate(in_order(set(meant)))}
         numbers = pl.Series([entries[action] for action in meant], dtype=pl.Int64)
         chosen = column.replace_strict(distinct, numbers, return_dtype=pl.Int64).to_numpy()
         blank = "the action is missing. Fill it in, or delete the row if it holds totals."

@@ -89,6 +89,7 @@ class Census:
     held: list[Events] = field(default_factory=list)
     kept: list[Events] = field(default_factory=list)
     opening: list[Events] = field(default_factory=list)
+    rehearsal: list[Events] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     features: Extents = field(default_factory=lambda: Extents(FEATURE_SLOTS))  # also the opening's
     action_features: Extents = field(default_factory=lambda: Extents(ACTION_FEATURE_SLOTS))
@@ -111,7 +112,7 @@ class Census:
             self.explored += int(np.count_nonzero(events.probabilities[rows] < 1))
 
     def absorb(self, other: "Census") -> None:
-        for name in ("held", "kept", "opening", "notes"):
+        for name in ("held", "kept", "opening", "rehearsal", "notes"):
             getattr(self, name).extend(getattr(other, name))
         self.features.absorb(other.features)
         self.action_features.absorb(other.action_features)

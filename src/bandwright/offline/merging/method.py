@@ -43,6 +43,7 @@ class Plan:
 
     lots: Lots
     opening: float
+    rehearsal: float  # a larger share, which holds the opening
     policy: Policy  # as it was at first, so that every share is read alike
 
     def lessons(self, pieces: Iterable[Events], notes: list[str]) -> Iterator[Lesson]:
@@ -60,7 +61,11 @@ class Plan:
             found.add(events, offers, others)
             found.features.add(table, np.flatnonzero(~held))
             found.kept += self.lots.kept(events, np.flatnonzero(~held))
-            for aside, rows in (found.held, held), (found.opening, self._opens(events) & ~held):
+            rehearsed = self.lots.drawn(events, hashing.OPENING, self.rehearsal)
+            picks = held, self._opens(events) & ~held, rehearsed
+            for aside, rows in zip(
+                (found.held, found.opening, found.rehearsal), picks, strict=True
+            ):
                 aside += [events.where(rows)] if rows.any() else []
         return found
 
@@ -92,6 +97,10 @@ class Method:
         self.course, self.log, self.player = course, course.log, course.policy._player
         self.census, self._sketched = Census(), False
 
+    def rehearsal_rows(self) -> int:
+        """How many rows to gather, so that `merge` can try things on them."""
+        return 0
+
     def suits_model(self) -> bool:
         return True
 
@@ -111,8 +120,9 @@ class Method:
         large = len(log) >= 2 * self.opening_rows
         if not (large and (counts or not lasting(explorer)) and self.suits_model()):
             return False
-        self._plan = Plan(course.lots, self.opening_rows / len(log), course.policy.copy())
-        for found in log.map(self._plan.census):
+        shares = self.opening_rows / len(log), self.rehearsal_rows() / len(log)
+        self.plan = Plan(course.lots, *shares, course.policy.copy())
+        for found in log.map(self.plan.census):
             census.absorb(found)
             if not self.suits_features():
                 return False
@@ -128,7 +138,7 @@ class Method:
 
     def summed(self, work: Work, shares: int | None = None) -> list[Any]:
         """Do the work on each partition, or on so many shares of them, and add the results."""
-        job = functools.partial(self._plan.attend, self.course.policy, work, not self._sketched)
+        job = functools.partial(self.plan.attend, self.course.policy, work, not self._sketched)
         total: list[Any] = []
         for arrays, sketcher in self.log.map(job, shares=shares):
             total = [a + b for a, b in zip(total, arrays, strict=True)] if total else arrays

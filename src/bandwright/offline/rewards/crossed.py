@@ -74,7 +74,7 @@ class Given(RewardModel):
             self._predict = lambda events: _answered(function, events)
         else:
             table = Tabled(log, given, "predicted rewards")
-            self._predict = lambda events: table.placed(table.rows(events), events, np.nan)
+            self._predict = lambda events: table.placed(table.rows(events)[0], events, np.nan)
 
     def copy(self) -> RewardModel:
         reads = isinstance(self._given, Policy)
