@@ -212,12 +212,13 @@ def test_a_killed_worker_changes_nothing(client, dask, log, tmp_path):
 
 
 def test_a_local_cluster_listens_only_on_the_loopback_and_leaves_nothing_running():
-    before = set(psutil.Process().children())
+    before, environment = set(psutil.Process().children()), dict(os.environ)
     with cluster.connected("local") as client:
         assert client.scheduler.address.startswith("tls://127.0.0.1:")
         pids = {os.getpid(), *client.run(os.getpid).values()}
         sockets = [one for pid in pids for one in psutil.Process(pid).net_connections()]
         assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
+    assert os.environ == environment
     assert not pids & {one.pid for one in set(psutil.Process().children()) - before}
 
 

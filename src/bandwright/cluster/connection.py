@@ -1,9 +1,11 @@
 """Reach a scheduler, or start one on this machine."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+from unittest import mock
 
 import dask
 from distributed import Client, LocalCluster
@@ -52,6 +54,7 @@ def _local_cluster() -> Iterator[LocalCluster]:
     only on the loopback, and only to holders of a certificate that is made for it."""
     unused = f"{LOOPBACK}:0"  # Dask opens an HTTP port even with no pages to serve
     with (
+        mock.patch.dict(os.environ),  # Dask leaves its workers' settings in it
         dask.config.set(_LOCAL_SETTINGS),
         LocalCluster(
             n_workers=parallel.THREADS.threads,

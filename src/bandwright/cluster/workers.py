@@ -1,7 +1,10 @@
 """A Dask cluster as workers. A task changes nothing, so a lost one is simply done again."""
 
 import contextlib
+import ctypes
+import functools
 import operator
+import platform
 import threading
 import time
 import warnings
@@ -22,6 +25,7 @@ R = TypeVar("R")
 
 SECONDS_WITHOUT_WORKERS = 60.0
 SECONDS_BETWEEN_LOOKS = 0.5
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 SAME_SOFTWARE = "Install the same versions of bandwright, NumPy and Numba on every machine."
 
 
@@ -109,10 +113,20 @@ class _Job:
     def __call__(self, item: bytes) -> bytes:
         if self._software != source_digest("."):
             raise ClusterError(f"A worker has other software than this machine. {SAME_SOFTWARE}")
+        _reuse_memory()
         with self._lock:
             self._job = self._job or [unpacked(self._content)]
         with parallel.using(parallel.IN_TURN, _watch_for_cancelling()):
             return packed(self._job[0](unpacked(item)))
+
+
+@functools.cache
+def _reuse_memory() -> None:
+    """A Dask worker tells glibc to hand back all freed memory at once, and then every array costs
+    page faults. These are the limits that glibc reaches when left to itself."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in (M_MMAP_THRESHOLD, 32 << 20), (M_TRIM_THRESHOLD, 64 << 20):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _watch_for_cancelling() -> Callable[[], bool]:
