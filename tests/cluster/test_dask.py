@@ -15,6 +15,7 @@ import psutil
 import pytest
 from distributed import Client
 from logs import figures, in_files
+from support import state_of, teach
 
 import bandwright as bw
 from bandwright import cluster, parallel
@@ -102,6 +103,15 @@ def test_what_cannot_be_split_runs_on_one_worker_with_the_same_result(client, lo
     learner = bw.recipes.linear(seed=1)
     here, there = (bw.evaluate(log, learner, estimator="replay", client=c) for c in (None, client))
     assert there.to_json() == here.to_json()
+
+
+def test_a_policy_travels_whole_and_goes_on_as_it_would_have():
+    policy = bw.recipes.linear({"a": {"price": 3}, "b": {"price": 5}}, seed=1)
+    teach(policy, {"a": 1, "b": 0}, 50, [{"city": "Oslo", "age": 31}, {"city": "Rome"}])
+    twin = parcels.unpacked(parcels.packed(policy))
+    for one in policy, twin:
+        teach(one, {"a": 0, "b": 1}, 50, [{"city": "Bern", "age": 40}])
+    assert state_of(twin) == state_of(policy)
 
 
 def test_simulations_play_the_same_rounds(client):
@@ -212,14 +222,17 @@ def test_a_killed_worker_changes_nothing(client, dask, log, tmp_path):
 
 
 def test_a_local_cluster_listens_only_on_the_loopback_and_leaves_nothing_running():
-    before, environment = set(psutil.Process().children()), dict(os.environ)
+    environment = dict(os.environ)
     with cluster.connected("local") as client:
         assert client.scheduler.address.startswith("tls://127.0.0.1:")
-        pids = {os.getpid(), *client.run(os.getpid).values()}
-        sockets = [one for pid in pids for one in psutil.Process(pid).net_connections()]
+        started = list(map(psutil.Process, client.run(os.getpid).values()))
+        sockets = [each for one in (psutil.Process(), *started) for each in one.net_connections()]
         assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
     assert os.environ == environment
-    assert not pids & {one.pid for one in set(psutil.Process().children()) - before}
+    deadline = time.monotonic() + 60
+    while any(one.is_running() for one in started):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_a_cluster_that_cannot_serve_is_named(log, monkeypatch):

@@ -72,8 +72,9 @@ def train(
     _check(log, policy, model, holdout)
     check_seconds(seconds)
     start = _starting_policy(log, policy, given)
-    gaps = [] if start.updates else find_gaps(log, seed)
-    missing = [] if start.updates else untried(log, [*log.actions, *start._player.book.known])
+    learned = start.updates or start.model.may_start_trained
+    gaps = [] if learned else find_gaps(log, seed)
+    missing = [] if learned else untried(log, [*log.actions, *start._player.book.known])
     guarded = bool(gaps or missing)
     if guarded:
         start = _with_model(start, Supported(start.model, sum(gap.terms for gap in gaps)))
