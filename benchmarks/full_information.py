@@ -28,7 +28,13 @@ def hostile(seed):
     yield (np.random.default_rng(seed).integers(0, 2, (T, N)),)
     yield (seesaw,)
     yield (late,)
-    yield (lambda round, point: point >= np.median(point) + 1e-12 * np.arange(N)), T
+    past = [np.zeros(N)]
+
+    def punish_the_last_favourites(round, point):
+        past.append(point)
+        return past.pop(0).argsort().argsort() >= N / 2
+
+    yield punish_the_last_favourites, T
 
 
 def regret():
@@ -48,7 +54,7 @@ def regret():
     }
     for name, (make, bound) in players.items():
         runs = [[make(s).run(*one).report.regret for one in hostile(s)] for s in range(SEEDS)]
-        print(f"{name}: mean regrets {np.mean(runs, axis=0).round(1)}, bound {bound:.0f}")
+        print(f"{name}: mean regrets {np.mean(runs, axis=0).round().tolist()}, bound {bound:.0f}")
 
     random, horizons, regrets = np.random.default_rng(0), 1000 * 4 ** np.arange(4), []
     for horizon in horizons:

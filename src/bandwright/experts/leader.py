@@ -72,7 +72,8 @@ class PerturbedLeader(Player[Regret]):
     `noise` multiplies it. The expected regret grows as `diameter` * sqrt(T), where the diameter is
     the most that two decisions differ by, summed over the coordinates. Give that only to get the
     report's bound. If `steady`, the noise is drawn once, so the decision seldom changes; the
-    bound then needs costs that do not react to the decisions.
+    bound then needs costs that do not react to the decisions. Otherwise they may react to all but
+    the round's own.
 
     >>> def two_cheapest(costs):
     ...     return costs.argsort().argsort() < 2

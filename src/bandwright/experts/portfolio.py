@@ -11,7 +11,15 @@ from bandwright.core.vectors import dot
 from bandwright.experts.loop import copy
 from bandwright.experts.player import Mixer
 from bandwright.experts.seated import MOST_DIMENSIONS, Regret
-from bandwright.experts.weights import ALL, Weights, learn, new_weights, regret_bound
+from bandwright.experts.weights import (
+    ALL,
+    COMPLEXITY,
+    GAPS,
+    Weights,
+    learn,
+    new_weights,
+    regret_bound,
+)
 
 
 class PortfolioState(NamedTuple):
@@ -24,6 +32,9 @@ class PortfolioState(NamedTuple):
         for asset in range(len(row)):
             self.scratch_gradient[asset] = 1.0 - row[asset] / growth
             self.holding[asset] -= math.log(row[asset])
+        numbers = self.weights.numbers  # a tuned rate stays below sqrt(8 ln N / t)
+        if numbers[COMPLEXITY]:
+            numbers[GAPS] = max(numbers[GAPS], math.sqrt(round * numbers[COMPLEXITY] / 8.0))
         learn(self.weights, self.weights.scratch_everyone, self.scratch_gradient, round)
         return -math.log(growth)
 
@@ -37,6 +48,8 @@ class Portfolio(Mixer[Regret]):
     It learns price relatives x, each price over the one before, and loses -ln(point · x). The
     report's `best` is the best single asset. Its `bound` also holds against every portfolio that
     is rebalanced to fixed shares, and grows as sqrt(T ln N) while relatives stay in a fixed range.
+    The default rate is sqrt(8 ln N / t) in round t, or less if prices swing wildly. Hedge's own
+    would magnify small daily moves, chase the leading asset, and lose what rebalancing earns.
 
     >>> portfolio = Portfolio(n_assets=2, rate=0.05)
     >>> _ = portfolio.run([[1.0, 2.0], [1.0, 0.5]] * 10)  # neither asset gains
