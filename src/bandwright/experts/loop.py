@@ -33,6 +33,7 @@ class Rounds(NamedTuple):
     """A row for each round: what is given, and room for what is played and lost."""
 
     given: Floats
+    numbers: Floats  # the same, flat
     points: Floats
     losses: Floats
     choices: Integers
@@ -63,15 +64,14 @@ class Outside(NamedTuple):
 @inline
 def play(seat: Seat, rounds: Rounds, task: int, size: int, first: float) -> int:
     """Do a task for `size` rounds from the `first`. Returns DONE, or the place of a bad number."""
-    start, width = int(first), rounds.given.shape[1]
-    for at in range(start, start + size if task & CHECK else start):
-        row, faults = rounds.given[at], 0
-        for column in range(width):
-            faults += _is_bad(seat, row[column])
-        for column in range(width if faults else 0):
-            if _is_bad(seat, row[column]):
-                return int(at * width + column)
-    for at in range(start, start + size):
+    start, width, faults = int(first), rounds.given.shape[1], 0
+    numbers = rounds.numbers[start * width : (start + size * (task & CHECK)) * width]
+    for place in range(len(numbers)):
+        faults += _is_bad(seat, numbers[place])
+    for place in range(len(numbers) if faults else 0):
+        if _is_bad(seat, numbers[place]):
+            return int(start * width + place)
+    for at in range(start, start + size if task != CHECK else start):
         if task & ABSORB:
             rounds.losses[at] = enter(seat, rounds.given[at])
         if task & RECORD:
@@ -126,4 +126,5 @@ def tally(row: Floats, point: Floats, totals: Floats) -> float:
 def new_rounds(given: Floats, dimensions: int) -> Rounds:
     """Room to play these rows."""
     count = len(given)
-    return Rounds(given, np.empty((count, dimensions)), np.empty(count), np.empty(count, np.int64))
+    room = np.empty((count, dimensions)), np.empty(count), np.empty(count, np.int64)
+    return Rounds(given, given.reshape(-1), *room)
