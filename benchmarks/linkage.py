@@ -160,7 +160,7 @@ def main():
     }
     calibrations = {}
     for name, tables in problems.items():
-        race(name, tables, given.seeds, given.splink_seeds)
+        race(name, tables, given.seeds if name in SPLINK else 1, given.splink_seeds)
         calibrations[name] = found = from_matches(tables, 0).calibration(tables.truth)
         print(f"{name} | calibration error {found.error:.4f}", flush=True)
     if given.plot:

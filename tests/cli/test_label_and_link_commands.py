@@ -25,7 +25,7 @@ def write_pool(labels, blank="", separator=",", mark="."):
 )
 def test_label_lists_the_row_between_the_classes(run, saved):
     write_pool({0: "small", 1: "Small ", 39: "large", 40: "large"}, **saved)
-    done = run(*LABEL, "-k", "1", "--strategy", "margin", "--ignore", "id", "--json")
+    done = run(*LABEL, "-k", "1", "--strategy", "margin", "--json")
     result = json.loads(done.out)
     assert result["labels"] == {"large": 2, "small": 2}
     assert [(row["row"], row["id"]) for row in result["rows"]] == [(21, "r20")]
@@ -85,7 +85,8 @@ def test_check_then_link_then_attach(run, truth):
     assert "data:image/svg+xml" in Path("links.html").read_text()
 
     attach = "gather", "attach", "a.csv", "b.csv", "--links", "links.csv", "--reward", "spend"
-    assert run(*attach, "-o", "log.csv").status == 0
+    assert "--id" in run(*attach).remarks[0]
+    assert run(*attach, *ids, "-o", "log.csv").status == 0
     assert pl.read_csv("log.csv")["spend"].sum() == pytest.approx(2.5 * len(truth), rel=0.03)
     assert len(bw.read_log("log.csv", action="town", reward="spend", probability=0.01)) > 140
 

@@ -11,6 +11,7 @@ import pytest
 import bandwright as bw
 from bandwright.gather import Linker, attach_outcomes, link
 from bandwright.gather.linkage.calibration import calibration_of
+from bandwright.gather.linkage.columns import Side, paired_fields
 from bandwright.gather.linkage.matching import Contest
 
 MADE_UP = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "people.py"))
@@ -111,17 +112,34 @@ def test_rows_that_cannot_be_told_apart_share_the_probability(small):
 
 def test_columns_need_not_share_names_types_or_spellings(small):
     left = small.left.with_columns(pl.col("born").str.to_date(strict=False)).with_row_index("id")
+    left = left.with_columns(luck=pl.int_range(300).shuffle(2))
     right = small.right.select(
         name=pl.concat_str("family", "given", separator=", ").str.to_uppercase(),
         Street="street",
         birthday=pl.col("born").str.to_date(strict=False).dt.strftime("%d.%m.%Y"),
         id=pl.int_range(300),
+        luck=pl.int_range(300).shuffle(1),
     )
     linker = Linker(left.to_pandas().set_index(pd.RangeIndex(900, 600, -1)), right.to_dicts())
     linker.learn(some(small.truth, 30))
     assert {("given", "name"), ("family", "name"), ("born", "birthday")} < set(linker.columns)
     assert f1(linker.links(), small.truth) > 0.97
-    assert abs(linker.weights["id", "id"]) < 1 < linker.weights["born", "birthday"]
+    assert ("id", "id") not in linker.columns
+    assert abs(linker.weights["luck", "luck"]) < 1 < linker.weights["born", "birthday"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["45306", "45351"],
+        ["15/01/2024", "29/02/2024"],
+        ["2024-01-15T01:00+01:00", "2024-02-29T00:00Z"],
+    ],
+)
+def test_a_date_is_the_same_however_it_is_written(written):
+    days = {"day": [datetime.date(2024, 1, 15), datetime.date(2024, 2, 29)]}
+    (field,) = paired_fields(Side(days, "left"), Side({"day": written}, "right"), None, ())
+    assert field.distinct.gather(field.codes).to_list() == ["20240115", "20240229"] * 2
 
 
 def test_every_way_to_list_checked_pairs_agrees(small):
@@ -140,6 +158,7 @@ def test_every_way_to_list_checked_pairs_agrees(small):
         ({"matches": [(0, 300)]}, r"matches\[0\] has 300.*0 to 299"),
         ({"matches": [(-1, 0)]}, "has -1"),
         ({"matches": [(0, 1, "no")]}, "verdict 'no'"),
+        ({"matches": pl.DataFrame({"left": [0], "right": [1], "same": [0]})}, "verdicts 'match'"),
         ({"matches": [0, 1]}, r"Give \(left, right\)"),
         ({"matches": [(0, 1)], "non_matches": [(0, 1)]}, "both as a match"),
         ({"matches": [(0, 1), (0, 2)], "relation": "one-to-one"}, "has 2 matches"),

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 from typer import Argument
 
 from bandwright.cli.gather.shared import Format, Ignore, Result
@@ -12,6 +13,8 @@ from bandwright.cli.tables import Output
 from bandwright.core.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from bandwright.gather.sheets import Spreadsheet
 
 File = Annotated[str, Argument(metavar="FILE", help="A table in which some labels are blank.")]
@@ -47,9 +50,9 @@ def label(
     result = Result(output, json, [file])
     reading = {"format": format, "decimal": decimal, "date_order": date_order, "sheet": sheet}
     table, name, labels = _opened(file, label, skip, text=text, **reading)
+    features = _features(table, name, labels, ignore)
     if not (blank := labels.count("")):
         raise table.error("no label is blank, so none is left to ask for. Check --label.", name)
-    features = table.features([name], ignore)
     pool = Pool(features, labels, strategy=strategy, classifier=classifier, seed=seed)
     skipped = [one is None for one in labels]
     picks = pool.next(min(10, blank) if k is None else k, exclude=skipped)
@@ -84,7 +87,7 @@ def stream(
     reading = {"format": format, "decimal": decimal, "date_order": date_order, "sheet": sheet}
     table, name, labels = _opened(file, label, skip, text=text, **reading)
     learner, asked = Stream(classifier, caution=caution, floor=floor, seed=seed), {}
-    for index, row in enumerate(table.features([name], ignore).iter_rows(named=True)):
+    for index, row in enumerate(_features(table, name, labels, ignore).iter_rows(named=True)):
         if labels[index] is not None and (query := learner.consider(row)).ask:
             asked[index] = query.probability
             if labels[index]:
@@ -118,8 +121,6 @@ def threshold(
     sheet: Sheet = None,
 ) -> None:
     """Find the value at which a label changes, and list the row to label next."""
-    import numpy as np
-
     from bandwright.gather import threshold_rows
     from bandwright.gather.labelling.sheets import which_is_above
 
@@ -144,6 +145,17 @@ def threshold(
     ends = [end if math.isfinite(end) else None for end in found.interval]
     summary = {"estimate": found.estimate, "interval": ends, "labels": found.labels}
     result.give(table.rows(kept[found.rows], {}), summary, said, table.notes)
+
+
+def _features(
+    table: "Spreadsheet", name: str, labels: list[str | None], ignore: list[str] | None
+) -> "pl.DataFrame":
+    """A row with neither a label nor a feature is marked in `labels` as one to skip."""
+    features = table.features([name, *table.ids()], ignore)
+    empty = sum(column.alias("cell").is_not_null().to_numpy() for column in features) == 0
+    for row in np.flatnonzero(empty):
+        labels[row] = labels[row] or None
+    return features
 
 
 def _opened(

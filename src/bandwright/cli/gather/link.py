@@ -7,9 +7,8 @@ from typer import Argument
 from bandwright.cli import terminal
 from bandwright.cli.gather.shared import Format, Result
 from bandwright.cli.options import DateOrder, Decimal, Json, Seed, Text, option
-from bandwright.cli.outputs import check_output
+from bandwright.cli.outputs import check_report
 from bandwright.cli.tables import Output
-from bandwright.core.errors import InputError
 
 if TYPE_CHECKING:
     from bandwright.gather.linkage.sheets import TwoTables
@@ -59,10 +58,7 @@ def link(
 
     inputs = [left, right, *(matches or ())]
     result = Result(output, json, inputs)
-    if report is not None:
-        check_output("--report", report, inputs)
-        if report == output:
-            raise InputError("--report and --output name one file. Choose two.")
+    check_report(report, output, inputs)
     both = _opened(left, right, id, sheet, format=format, decimal=decimal, date_order=date_order)
     checked = both.checked(matches or ())
     linker = Linker(
@@ -124,7 +120,7 @@ def attach(
     both = _opened(decisions, outcomes, id, sheet, text=text, **reading)
     table, events = both.tables
     listed = Spreadsheet(links, expected=PAIR_COLUMNS)
-    column = listed.find("probability", "The name")
+    column = listed.find("probability", "A link's")
     ours, theirs = both.pairs(listed, [column])[1]
     found = {"left": ours, "right": theirs, "probability": listed.numbers([column])[:, 0]}
     reward = reward and events.find(reward, "--reward")

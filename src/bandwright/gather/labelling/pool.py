@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Integers
+from bandwright.core.arrays import LARGEST_VALUE, Floats, Integers
 from bandwright.core.errors import InputError, suggestion
 from bandwright.gather.greedy import maximise
 from bandwright.gather.labelling.classifiers import (
@@ -74,7 +74,7 @@ class Pool:
         chosen = None if classifier is None else chosen_classifier(classifier)
         raw = chosen is not None and (isinstance(features, np.ndarray) or hasattr(features, "nnz"))
         self._scaled = not raw
-        self._matrix = self._inputs = _narrow(as_matrix(features, scale=not raw))
+        self._matrix = self._inputs = _matrix(features, raw)
         if hasattr(getattr(classifier, "steps", [(None, None)])[0][1], "transformers"):
             self._inputs = features  # its first step is a ColumnTransformer, which wants names
         self._classifier = chosen or default_classifier(self._matrix.shape[1])
@@ -138,6 +138,8 @@ class Pool:
         self.classes, self._labels, self._chances = classes_of(known.values()), known, None
 
     def _rows(self, rows: Integers) -> Any:
+        if isinstance(self._inputs, np.ndarray) and self._inputs.flags.c_contiguous:
+            return self._inputs.take(rows, axis=0)
         return getattr(self._inputs, "iloc", self._inputs)[rows]
 
     def _codes(self) -> Integers:
@@ -226,10 +228,15 @@ def _doubt(chances: Floats) -> Floats:
     return np.asarray(1 - (chances[rows, best] - rest[rows, rest.argmax(axis=1)]))
 
 
-def _narrow(matrix: Any) -> Any:
-    """scikit-learn takes sparse rows only with 32-bit indices."""
-    if not isinstance(matrix, np.ndarray):
-        matrix.indices, matrix.indptr = (
-            a.astype(np.int32) for a in (matrix.indices, matrix.indptr)
-        )
+def _matrix(features: Any, raw: bool) -> Any:
+    """One product shows that an array needs no care, in a third of the time of a full check."""
+    plain = raw and type(features) is np.ndarray and features.ndim == 2 and features.size
+    if plain and features.dtype.kind == "f":
+        flat = features.ravel("K")
+        with np.errstate(all="ignore"):
+            if float(flat @ flat) < LARGEST_VALUE**2:
+                return features
+    matrix = as_matrix(features, scale=not raw)
+    if not isinstance(matrix, np.ndarray):  # scikit-learn takes only 32-bit indices
+        matrix.indices, matrix.indptr = matrix.indices.astype("i4"), matrix.indptr.astype("i4")
     return matrix

@@ -1,13 +1,13 @@
 """Decide, as each row passes, whether to pay for its label."""
 
 import math
-import numbers
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bandwright.core.errors import InputError
+from bandwright.core.numbers import real_number
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
 from bandwright.features.records import as_record
 from bandwright.features.values import snapshot
@@ -58,15 +58,14 @@ class Stream:
         floor: float = 0.05,
         seed: int | None = None,
     ) -> None:
-        for name, value, most in ("caution", caution, 1e9), ("floor", floor, 1):
-            if not isinstance(value, numbers.Real) or not 0 < float(value) <= most:
-                raise InputError(f"{name} must be above 0 and at most {most:g}, not {value!r:.40}.")
+        self._caution = real_number("caution", caution, 0)
+        self._floor = real_number("floor", floor, 1e-6, 1)
         chosen = BayesianLogistic() if classifier is None else chosen_classifier(classifier)
         learner = chosen if isinstance(chosen, Learner) else ScikitLearn(chosen)
         self._policy = Policy(Regression(learner, weighted=True), EpsilonGreedy(), seed=seed)
         self._player = LogPlayer(self._policy._player)
         self._random = np.random.default_rng(self._policy.seed)
-        self._caution, self._floor, self._mistakes = float(caution), float(floor), 0.0
+        self._mistakes = 0.0
         self._codes: dict[Any, int] = {}
         self.rows = self.asked = 0
 

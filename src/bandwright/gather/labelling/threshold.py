@@ -10,6 +10,7 @@ import numpy as np
 
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
+from bandwright.core.numbers import finite_array, real_number
 from bandwright.gather.labelling.labels import filled
 from bandwright.gather.limits import whole
 
@@ -74,8 +75,7 @@ class ThresholdSearch:
 
     def learn(self, point: float, above: bool) -> None:
         """Take in the answer at any point."""
-        if not (_is_number(point) and self._ends[0] <= point <= self._ends[1]):
-            raise InputError(f"The point must lie within {self._ends}, not {point!r:.40}.")
+        point = real_number("point", point, *self._ends)
         if not isinstance(above, numbers.Real | np.bool) or above not in (0, 1):
             raise InputError(f"The answer must be True or False, not {above!r:.40}.")
         self._update(np.append(self._points, point), np.append(self._above, bool(above)))
@@ -115,9 +115,7 @@ def find_threshold(
     (9, 0.3)
     """
     search, most = ThresholdSearch(low, high, noise=noise), whole("most", most)
-    finest = 4 * math.ulp(max(abs(low), abs(high)))
-    if not (_is_number(tolerance) and tolerance >= finest):
-        raise InputError(f"tolerance must be {finest:.1g} or more, not {tolerance!r:.40}.")
+    tolerance = real_number("tolerance", tolerance, 4 * math.ulp(max(abs(low), abs(high))))
     while np.ptp(interval := search.interval(confidence)) > 2 * tolerance and len(search) < most:
         search.learn(point := search.next(), ask(point))
     return Threshold(sum(interval) / 2, interval, len(search))
@@ -134,7 +132,7 @@ def threshold_rows(
     >>> threshold_rows([5, 1, 4, 2, 3], [True, False, None, None, None]).rows.tolist()
     [4]
     """
-    values, k = _values(values), whole("k", k)
+    values, k = finite_array("values", values, None), whole("k", k)
     rows, answers = filled(above, len(values))
     if wrong := [answer for answer in answers if answer not in (0, 1)]:
         raise InputError(f"above must hold True, False or None, not {wrong[0]!r:.40}.")
@@ -178,15 +176,3 @@ def _likelihood(wrong: Integers, answers: int, noise: Noise) -> Floats:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and math.isfinite(value)
-
-
-def _values(given: Any) -> Floats:
-    try:
-        values = np.asarray(given, np.float64)
-    except (TypeError, ValueError):
-        raise InputError("values must be a list of numbers.") from None
-    if values.ndim != 1 or not len(values):
-        raise InputError(f"values must be a list of numbers, not of shape {values.shape}.")
-    if len(bad := np.flatnonzero(~np.isfinite(values))):
-        raise InputError(f"values[{bad[0]}] is {values[bad[0]]}, but must be a finite number.")
-    return values

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bandwright.core.errors import InputError
+from bandwright.core.errors import InputError, listing
 from bandwright.files.tables.frames import is_frame
 
 Pair = tuple[int, int]
@@ -18,6 +18,11 @@ def verdicts(name: str, given: Any, sizes: Pair, usual: bool) -> list[tuple[Pair
     if is_frame(given):
         columns = list(given.columns)
         if {"left", "right"} <= set(columns):
+            if "match" not in columns and len(columns) > 2:
+                raise InputError(
+                    f"{name} has the columns {listing(columns)}. Name the verdicts 'match', or "
+                    "else keep only 'left' and 'right'."
+                )
             columns = [one for one in ("left", "right", "match") if one in columns]
         given = zip(*(given[column].to_list() for column in columns), strict=True)
     elif isinstance(given, Mapping):

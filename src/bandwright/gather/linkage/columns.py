@@ -10,6 +10,7 @@ import polars as pl
 
 from bandwright.core.arrays import LARGEST_VALUE, Floats
 from bandwright.core.errors import InputError, listing, suggestion
+from bandwright.files.formats import check_readings
 from bandwright.files.source import shown
 from bandwright.files.tables.cells import Cells, folded
 from bandwright.files.tables.evidence import CELL, FILLED
@@ -19,6 +20,7 @@ from bandwright.files.tables.readings import READINGS
 MOSTLY = 0.8  # the share of cells that makes a column numbers or dates
 SHARED_WORDS = 0.3  # the overlap that pairs two columns of different names
 MOST_COLUMNS = 64
+SERIAL_1970 = 25_569
 SAMPLE = 500  # distinct cells that settle which readings are worth trying
 
 On = str | Sequence[str | tuple[str, str]] | Mapping[str, str] | None
@@ -56,7 +58,7 @@ def as_cells(table: Any, name: str) -> Cells:
     return open_frame(table, name)
 
 
-def whole(cells: Cells) -> pl.DataFrame:
+def all_rows(cells: Cells) -> pl.DataFrame:
     """Every row, even an empty one, so that each keeps its index."""
     frame = pl.concat(cells.read())
     frame.columns = list(cells.names.values())
@@ -70,14 +72,14 @@ class Side:
         self, table: Any, name: str, decimal: str | None = None, date_order: str | None = None
     ) -> None:
         self.cells = as_cells(table, name)
-        self.frame = whole(self.cells)
+        self.frame = all_rows(self.cells)
         if not self.frame.height:
             raise self.cells.source.error("there are no rows.")
-        self._choices = {"--decimal": ((".", ","), decimal)}
-        self._choices["--date-order"] = ("dmy", "mdy"), date_order
-        for option, (choices, given) in self._choices.items():
-            if given not in (None, *choices):
-                raise InputError(f"{option} must be one of {listing(choices)}, not {given!r:.40}.")
+        check_readings(self.cells.source, decimal, date_order)
+        self._choices = {
+            "--decimal": ((".", ","), decimal),
+            "--date-order": (("dmy", "mdy"), date_order),
+        }
         self._columns: dict[str, Column] = {}
 
     def find(self, name: str, option: str) -> str:
@@ -106,7 +108,8 @@ class Side:
 
     def _read(self, column: pl.Series, name: str) -> Column:
         """Distinct cells as numbers or dates, if most are. An odd one is still compared as text."""
-        cells = column.str.strip_chars().to_frame("cell").select(pl.when(FILLED).then(CELL))
+        cells = column.str.normalize("NFKC").str.strip_chars().to_frame("cell")
+        cells = cells.select(pl.when(FILLED).then(CELL))
         text, filled = _plain(cells["cell"]), cells["cell"].count()
         sample = cells.drop_nulls().gather_every(filled // SAMPLE + 1)
         if sample["cell"].str.contains(r"\d").sum() < max(MOSTLY * len(sample), 1):
@@ -163,7 +166,10 @@ def _dates(column: pl.Series) -> Column:
 
 
 def paired_fields(left: Side, right: Side, on: On, ignore: Sequence[str]) -> list[Field]:
-    """The columns named in `on`; else those of one name, and then those that look alike."""
+    """The columns named in `on`; else those of one name, and then those that look alike.
+
+    Two that only number their tables' rows say nothing, and are left out.
+    """
     ignore = [ignore] if isinstance(ignore, str) else list(ignore)
     known = {folded(name): name for side in (left, right) for name in side.frame.columns}
     for name in ignore:
@@ -174,6 +180,7 @@ def paired_fields(left: Side, right: Side, on: On, ignore: Sequence[str]) -> lis
         out = set(map(folded, ignore))
         free = [[n for n in side.frame.columns if folded(n) not in out] for side in (left, right)]
         names = _alike(left, right, *free)
+        names = [(a, b) for a, b in names if not (_counts(left[a]) and _counts(right[b]))] or names
     else:
         given = [on] if isinstance(on, str) else on.items() if isinstance(on, Mapping) else on
         pairs = [(one, one) if isinstance(one, str) else one for one in given]
@@ -214,13 +221,31 @@ def _alike(left: Side, right: Side, ours: list[str], theirs: list[str]) -> list[
     return pairs + [pair for pair in dates if taken.isdisjoint(enumerate(pair))]
 
 
+def _counts(column: Column) -> bool:
+    """Whether it only numbers the rows."""
+    if column.kind != "number" or column.values is None or len(column.values) < 3:
+        return False
+    return bool(column.values[0] in (0, 1) and (np.diff(column.values) == 1).all())
+
+
 def _words(column: Column) -> set[str]:
     """None for a few small numbers, such as counts and flags, which agree by chance."""
     words = set(column.text.drop_nulls().str.split(" ").explode().unique())
     return words if column.kind == "text" else {word for word in words if len(word) > 3}
 
 
+def _beside(column: Column, other: Column) -> Column:
+    """Beside dates, numbers of the right size are a spreadsheet's count of days."""
+    if (column.kind, other.kind) != ("number", "date") or column.values is None:
+        return column
+    if not 1000 < np.nanmedian(column.values) < 80_000:
+        return column
+    micros = pl.Series((column.values - SERIAL_1970) * 86_400).fill_nan(None).round() * 1e6
+    return _dates(micros.set(micros.abs() > 1e17, None).cast(pl.Int64))
+
+
 def _field(names: tuple[str, str], left: Column, right: Column) -> Field:
+    left, right = _beside(left, right), _beside(right, left)
     text = pl.concat([left.text.alias("text"), right.text.alias("text")])
     distinct = text.drop_nulls().unique().sort()
     codes = (text.rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy()

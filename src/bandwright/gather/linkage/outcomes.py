@@ -9,7 +9,7 @@ from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
 from bandwright.files.source import shown
 from bandwright.files.tables.cells import Cells, folded
-from bandwright.gather.linkage.columns import as_cells, whole
+from bandwright.gather.linkage.columns import all_rows, as_cells
 
 
 def attach_outcomes(
@@ -27,11 +27,11 @@ def attach_outcomes(
     >>> attach_outcomes(offers, sales, links, reward="spend").rows()
     [('a', 30.0), ('b', 10.0), ('a', 0.0)]
     """
-    frame, cells = whole(as_cells(decisions, "decisions")), as_cells(outcomes, "outcomes")
+    frame, cells = all_rows(as_cells(decisions, "decisions")), as_cells(outcomes, "outcomes")
     name = "reward" if reward is None else cells.names[cells.find(reward, "reward")]
     if folded(name) in map(folded, frame.columns):
         raise InputError(f"The decisions already have a column {shown(name)}. Rename one of them.")
-    amounts = np.ones(whole(cells).height) if reward is None else _numbers(cells, name)
+    amounts = np.ones(all_rows(cells).height) if reward is None else _numbers(cells, name)
     listed = as_cells(links, "links")
     ours = _rows(listed, "left", frame.height, "decisions")
     theirs = _rows(listed, "right", len(amounts), "outcomes")
@@ -47,8 +47,8 @@ def attach_outcomes(
 
 
 def _numbers(cells: Cells, name: str) -> Floats:
-    key = cells.find(name, "The name")
-    column = whole(cells)[cells.names[key]]
+    key = cells.find(name, "A link's")
+    column = all_rows(cells)[cells.names[key]]
     if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
         raise cells.error(f"this must hold numbers, not {shown(column.dtype)}.", key)
     return column.cast(pl.Float64).to_numpy()
@@ -63,4 +63,4 @@ def _rows(links: Cells, name: str, size: int, what: str) -> Integers:
 
 def _refuse(cells: Cells, name: str, wrong: Any, problem: str) -> None:
     if wrong.any():
-        raise cells.error(f"this {problem}.", cells.find(name, "The name"), int(wrong.argmax()))
+        raise cells.error(f"this {problem}.", cells.find(name, "A link's"), int(wrong.argmax()))

@@ -80,6 +80,9 @@ class TwoTables:
         names, ends = [], []
         for at, side in enumerate(SIDES):
             own, other = (folded(self.id_names[one] or "") for one in (at, 1 - at))
+            if not own and f"{side}_id" in known:
+                problem = "name the tables' columns of ids with --id, as rows may have moved."
+                raise sheet.error(problem, known[f"{side}_id"])
             wanted = [f"{side}_id", side, *[own] * (own != other)] if own else []
             name = next((known[one] for one in [*wanted, f"{side}_row"] if one in known), None)
             if name is None and own and len(free) == 2:
