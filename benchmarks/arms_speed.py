@@ -17,7 +17,8 @@ from cases.arms import CONTESTS, coins, play_calls
 import bandwright as bw
 
 SIMULATION_TARGET, CALLS_TARGET = 50, 2
-TIMED_CALLS, REPEATS = 2000, 9
+TIMED_CALLS, REPEATS = 10_000, 7
+PEERS_CALLS = {"River": TIMED_CALLS, "MABWiser": 500}
 
 
 def seconds(job, *arguments, **keywords) -> float:
@@ -44,7 +45,10 @@ def main() -> int:
                 / len(table),
                 "calls": seconds(play_calls, ours(arms, seed=s), rows) / len(rows),
             }
-            | {peer: seconds(play, arms, rows[:500], s) / 500 for peer, play in peers.items()}
+            | {
+                peer: seconds(play, arms, rows[: PEERS_CALLS[peer]], s) / PEERS_CALLS[peer]
+                for peer, play in peers.items()
+            }
             for s in range(REPEATS)
         ]
         took = {key: statistics.median(lap[key] for lap in laps) for key in laps[0]}

@@ -18,7 +18,7 @@ from bandwright.core.parts import PARTS
         ("EpsilonGreedy('0.1')", "must be a finite number"),
         ("EpsilonGreedy(True)", "must be a finite number"),
         (f"EpsilonGreedy({10**400})", "must be a finite number"),
-        ("EpsilonGreedy(0.1, 0.2)", "too many"),
+        ("Softmax(0.1, 0.2)", "too many"),
         ("EpsilonGreedy(epsilon=0.1, epsilon=0.2)", "'epsilon' twice"),
         ("Softmax(0)", "above 0"),
         ("Linear('hinge')", "'squared', 'logistic'"),

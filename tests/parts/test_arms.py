@@ -312,3 +312,20 @@ def test_the_recipes_explorers_keep_the_contract(name):
 def test_a_setting_that_would_be_ignored_or_cannot_work_is_refused(make, message):
     with pytest.raises(bw.AssemblyError, match=message):
         make()
+
+
+def test_a_committee_passes_on_neither_chances_nor_marks():
+    assert bw.Policy(bw.Bagging(bw.WeightedHedge())).explorer == bw.EpsilonGreedy()
+    with pytest.raises(bw.AssemblyError, match="needs a mark"):
+        bw.Zooming(bw.Bagging(bw.Averages("kl")))
+
+
+@pytest.mark.parametrize("name", ["beta_thompson", "exp3", "psim", "zooming"])
+def test_a_log_trains_and_judges_them(name):
+    actions = bw.Interval(0, 1, bins=4)
+    blind = bw.Policy(bw.Averages(None), bw.EpsilonGreedy(1), actions=actions, seed=1)
+    run = bw.simulate(blind, bw.environments.Continuum(lambda x: x), rounds=8000)
+    log = bw.read_log(run.log, actions=actions)
+    policy = bw.train(log, getattr(recipes, name)(actions, seed=1), holdout=0)
+    fresh = bw.simulate(blind, bw.environments.Continuum(lambda x: x), rounds=8000).log
+    assert bw.evaluate(bw.read_log(fresh, actions=actions), policy, model="means").value > 0.8

@@ -1,5 +1,6 @@
 """EXP4 over whole policies. Every panel here has two linear members, so one compiling serves."""
 
+import polars as pl
 import pytest
 from support import state_of, teach
 
@@ -71,3 +72,10 @@ def test_a_batch_a_loop_and_a_saved_file_agree(experts, tmp_path):
 def test_experts_over_other_intervals_are_refused():
     with pytest.raises(bw.InputError, match="the same Interval"):
         panel(linear(bw.Interval(0, 1)), linear(bw.Interval(0, 2)))
+
+
+def test_training_on_a_log_that_lacks_an_action_keeps_what_the_experts_knew(experts):
+    frame = pl.DataFrame({"hint": list("aabb") * 25, "action": ["a", "b"] * 50, "reward": 1})
+    log = bw.read_log(frame, context=["hint"], probability=0.5)
+    trained = bw.train(log, panel(*experts, frozen=True), holdout=0)
+    assert trained.distribution({"hint": "c"})["c"] > 0.5

@@ -8,10 +8,9 @@ from typing import Any
 import cloudpickle
 
 from bandwright.core.errors import BandwrightError, ClusterError
-from bandwright.core.state import carry_over
 from bandwright.features.records import RecordEncoder
 from bandwright.files.source import Source
-from bandwright.policy.engine import Engine
+from bandwright.policy.engine import Engine, engine_with
 from bandwright.policy.policy import Policy
 
 
@@ -42,19 +41,12 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return type(thing)._around, (thing._player,), own
         if type(thing) is Engine:
             learned = thing.machine._replace(scratch=())  # type: ignore[arg-type]
-            return _engine, (thing.model, thing.explorer, thing.shape, learned)
+            return engine_with, (thing.model, thing.explorer, thing.shape, learned)
         if type(thing) is RecordEncoder:
             return RecordEncoder, (thing.vocabulary,)
         if type(thing) is Source:
             return _source, (vars(thing),)
         return super().reducer_override(thing)
-
-
-def _engine(model: Any, explorer: Any, shape: Any, learned: Any) -> Engine:
-    engine = Engine(model, explorer, 0)
-    engine.fit(shape)
-    engine.adopt(carry_over(learned, engine.machine))
-    return engine
 
 
 def _source(fields: dict[str, Any]) -> Source:

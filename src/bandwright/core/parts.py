@@ -126,10 +126,10 @@ def walk(value: object) -> Iterator[Part]:
 
 
 def fitting(base: type[Part], needs: Collection[str]) -> Iterator[Part]:
-    """Yield the registered parts of a kind that give all that is needed."""
-    for part in PARTS.values():
-        if issubclass(part, base):
-            yield from (one for one in part.examples() if set(needs) <= set(one.gives))
+    """Yield the registered parts of a kind that give all that is needed; those for arms last."""
+    kind = (one for part in PARTS.values() if issubclass(part, base) for one in part.examples())
+    fit = [one for one in kind if set(needs) <= set(one.gives)]
+    yield from sorted(fit, key=lambda one: not getattr(one, "contextual", True))
 
 
 def check_fit(user: str, part: object, base: type[Part], needs: Collection[str]) -> None:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandwright.core.arrays import Floats
+from bandwright.core.arrays import Floats, Slots
 from bandwright.core.dispatch import inline, operation
 from bandwright.core.errors import InputError
 from bandwright.core.lanes import padded
@@ -56,7 +56,7 @@ def uniform_share(explorer: State, outlook: Outlook, clock: Clock) -> float:
 @operation
 def distribution(explorer: State, outlook: Outlook, clock: Clock, out: Floats) -> None:
     """Write each position's probability, changing nothing but scratch."""
-    spread_evenly(uniform_share(explorer, outlook, clock), outlook, out)
+    spread_evenly(uniform_share(explorer, outlook, clock), outlook.leaders, out)
 
 
 @operation
@@ -70,12 +70,12 @@ def observe(explorer: State, feedback: Feedback) -> None:
 
 
 @inline
-def spread_evenly(share: float, outlook: Outlook, out: Floats) -> None:
+def spread_evenly(share: float, leaders: Slots, out: Floats) -> None:
     """Write out the distribution that a uniform share stands for."""
     for position in range(len(out)):
-        out[position] = leader_chance(share, False, len(outlook.leaders), len(out))
-    for position in outlook.leaders:
-        out[position] = leader_chance(share, True, len(outlook.leaders), len(out))
+        out[position] = leader_chance(share, False, len(leaders), len(out))
+    for position in leaders:
+        out[position] = leader_chance(share, True, len(leaders), len(out))
 
 
 @inline

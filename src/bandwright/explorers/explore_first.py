@@ -22,7 +22,7 @@ class ExploreFirstState(NamedTuple):
 
     def distribution(self, outlook: Outlook, clock: Clock, out: Floats) -> None:
         if clock.round <= self.rounds:
-            base.spread_evenly(1.0, outlook, out)
+            base.spread_evenly(1.0, outlook.leaders, out)
         else:
             base.distribution(self.then, outlook, clock, out)
 

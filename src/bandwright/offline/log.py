@@ -285,9 +285,7 @@ class Log:
         assert points is not None
         if (outside := points[~((points >= interval.low) & (points <= interval.high))]).size:
             raise InputError(f"{self.name}: the action {outside[0]:g} lies outside {interval}.")
-        bins = (
-            ((points - interval.low) / interval.width).astype(np.int64).clip(0, interval.bins - 1)
-        )
+        bins = interval.bin_of(points)
         offers = events.offers._replace(ids=list(range(interval.bins)))
         chances = events.probabilities * interval.width
         return dataclasses.replace(events, offers=offers, chosen=bins, probabilities=chances)

@@ -53,8 +53,7 @@ class Target:
         log = self.log
         if (interval := log.interval) and is_number(action):
             inside = interval.low <= action <= interval.high
-            bin = int((action - interval.low) / interval.width) if inside else interval.bins
-            return min(bin, interval.bins - inside)
+            return int(interval.bin_of(float(action))) if inside else interval.bins
         whole = isinstance(action, float | np.floating) and float(action).is_integer()
         name = str(int(action) if whole else action)
         if name in self._codes:

@@ -7,7 +7,6 @@ from typing import Any
 
 from bandwright import parallel
 from bandwright.core.errors import InputError, listing, suggestion
-from bandwright.core.state import carry_over
 from bandwright.explorers.epsilon_greedy import EpsilonGreedy
 from bandwright.learners.distilled import Distilled
 from bandwright.offline.course import Course
@@ -17,7 +16,7 @@ from bandwright.offline.log import Log
 from bandwright.offline.reading import as_log, on_cluster
 from bandwright.offline.result import Evaluation
 from bandwright.policy import recipes
-from bandwright.policy.engine import Engine
+from bandwright.policy.engine import engine_with
 from bandwright.policy.player import Player
 from bandwright.policy.policy import Policy, checked_seed
 from bandwright.reductions.base import Model
@@ -145,10 +144,8 @@ def _starting_policy(log: Log, given: Any, seed: int | None) -> Policy:
 def _with_model(policy: Policy, model: Model) -> Policy:
     """A policy that knows and has counted the same, with a model that has learned nothing."""
     player: Player = policy._player.copy()
-    old, engine = player.engine, Engine(model, policy.explorer, 0)
-    engine.fit(old.shape)
-    engine.adopt(carry_over(old.machine._replace(model=()), engine.machine))
-    player.engine = engine
+    old = player.engine
+    player.engine = engine_with(model, policy.explorer, old.shape, old.machine._replace(model=()))
     return Policy._around(player)
 
 

@@ -54,6 +54,12 @@ class Interval:
         """The action at this fraction of the way through a bin."""
         return self.low + (bin + within) * self.width
 
+    def bin_of(self, points: Any) -> Any:
+        """The bin of each point, which lies from `low` to `high`."""
+        return np.minimum(np.subtract(points, self.low) / self.width, self.bins - 1).astype(
+            np.int64
+        )
+
     def places(self) -> dict[Action, Any]:
         """Each bin's middle, as its one feature."""
         return {bin: {"middle": self.point(bin, 0.5)} for bin in range(self.bins)}

@@ -109,7 +109,7 @@ def zooming(
     actions: Actions | None = None,
     *,
     slope: float | None = None,
-    level: float = 0.1,
+    level: float = 0.25,
     low: float = 0.0,
     high: float = 1.0,
     seed: int | None = None,

@@ -23,7 +23,7 @@ from bandwright.features.tables import Table
 from bandwright.policy import loop
 from bandwright.policy.actions import Menu
 from bandwright.policy.engine import NO_BATCH, NO_LOG
-from bandwright.policy.loop import Batch
+from bandwright.policy.loop import Batch, Logged
 from bandwright.policy.player import Player
 
 POSITION, PROBABILITY, REWARD, WITHIN_BIN = range(4)
@@ -66,18 +66,14 @@ class BatchPlayer:
         values: Floats | None = None,
     ) -> None:
         """Play a batch whose rewards were checked, with the table's rows as its chunks."""
-        player, engine, menus = self.player, self.player.engine, batch.logged
-        engine.make_room(max(longest_row(table) + 1, int(np.diff(menus.bounds).max(initial=0))))
+        player, engine = self.player, self.player.engine
+        make_room(player, table, batch.logged)
         task = loop.DECIDE | loop.LEARN | loop.VALUED * (values is not None)
         for rows, chunk in self._chunks(table, batch.rows):
             player.load(self.menu)
             if values is not None:
                 engine.machine.scratch.values[: len(values)] = values
-            if len(menus.menus):
-                engine.offer = None
-            code = engine.run(batch._replace(chunk=chunk, rows=rows), task)
-            if code < 0:
-                raise wild_value(table, rows, chunk) if code == NEEDS_CARE else player.fault(code)
+            run_chunk(player, table, batch._replace(chunk=chunk, rows=rows), task)
             advance(len(rows))
 
     def _chunks(self, table: Table, order: Integers) -> Iterable[tuple[Integers, Chunk]]:
@@ -100,6 +96,21 @@ class BatchPlayer:
                 f"rewards, row {row} (counting from 0): action {self.menu.ids[position]!r} pays "
                 f"{truth[row, position]}, but {player.range_in_words()}"
             )
+
+
+def make_room(player: Player, table: Table, log: Logged) -> None:
+    """For any of the table's rows, and any of the menus."""
+    player.engine.make_room(max(longest_row(table) + 1, int(np.diff(log.bounds).max(initial=0))))
+
+
+def run_chunk(player: Player, table: Table, batch: Batch, task: int) -> None:
+    """Do a task for one chunk of the table, and raise what the loop refuses."""
+    if len(batch.logged.menus):
+        player.engine.offer = None
+    if (code := player.engine.run(batch, task)) == NEEDS_CARE:
+        raise wild_value(table, batch.rows, batch.chunk)
+    if code < 0:
+        raise player.fault(code)
 
 
 @routine

@@ -23,6 +23,7 @@ SMALLEST_INBOX = 1 << 10
 _NONE, _BLANK = NO_CHUNK.firsts, np.zeros((0, 0))
 NO_LOG = Logged(NO_CHUNK.values, _NONE, _NONE, _BLANK, _BLANK)
 NO_BATCH = Batch(NO_CHUNK, _NONE, _NONE, _BLANK, _BLANK, NO_LOG)
+_PACKED_NO_BATCH = Packed(NO_BATCH)
 
 
 def capacity(features: int, actions: int, action_features: int) -> Shape:
@@ -60,7 +61,7 @@ class Engine:
                 f"The types in the state of {self.model!r} or {self.explorer!r} changed as it "
                 "grew. start() must give the same dtypes and dimensions for every shape."
             )
-        self._packed = None if self.foreign else (Packed(machine), Packed(NO_BATCH))
+        self._packed = None if self.foreign else (Packed(machine), _PACKED_NO_BATCH)
         self.handles = (
             tuple(p.address for p in self._packed) if self._packed else (machine, NO_BATCH)
         )
@@ -78,15 +79,15 @@ class Engine:
             self.adopt(carry_over(self.machine, self.started(shape), move=True))
             self.shape = shape
 
-    def copy(self) -> "Engine":
-        """An independent engine in the same state."""
+    def copy(self, shape: Shape | None = None) -> "Engine":
+        """An independent engine in the same state, with at least this shape."""
         twin, machine = copy.copy(self), self.machine
-        twin.call = None
+        twin.call, twin.shape = None, Shape(*map(max, shape or self.shape, self.shape))
         if self.foreign:
             machine = copy.deepcopy(machine)
         elif not (machine.counts[loop.LEARNED] or self.model.may_start_trained):
             machine = machine._replace(model=())  # still as it started, and perhaps megabytes
-        twin.adopt(carry_over(machine, self.started(self.shape)))
+        twin.adopt(carry_over(machine, self.started(twin.shape)))
         return twin
 
     def make_room(self, size: int) -> None:
@@ -113,3 +114,11 @@ class Engine:
         batch = layout(NO_BATCH)
         self.call = loop.play if self.foreign else entry_point(loop.play, self._layout, batch)
         return self.call
+
+
+def engine_with(model: Model, explorer: Explorer, shape: Shape, learned: Any) -> Engine:
+    """An engine of this shape, filled with all that stands under the same paths in `learned`."""
+    engine = Engine(model, explorer, 0)
+    engine.fit(shape)
+    engine.adopt(carry_over(learned, engine.machine))
+    return engine

@@ -5,11 +5,11 @@ import numpy as np
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
 from bandwright.core.offers import Offers
-from bandwright.features.chunks import Chunker, longest_row, wild_value
-from bandwright.features.records import NEEDS_CARE
+from bandwright.features.chunks import Chunker
 from bandwright.features.tables import Table
 from bandwright.policy import loop
 from bandwright.policy.actions import Known, Menu
+from bandwright.policy.batch import make_room, run_chunk
 from bandwright.policy.engine import NO_BATCH, NO_LOG
 from bandwright.policy.loop import Batch, Logged
 from bandwright.policy.player import Player
@@ -83,11 +83,9 @@ class LogPlayer:
         return known
 
     def _run(self, table: Table, order: Integers, results: Floats, log: Logged, task: int) -> None:
-        player, engine = self.player, self.player.engine
-        engine.make_room(max(longest_row(table) + 1, int(np.diff(log.bounds).max(initial=0))))
+        player = self.player
+        make_room(player, table, log)
         for rows, chunk in self.chunker.chunks(table, order):
-            engine.fit(player.shape)
-            engine.offer = None
+            player.engine.fit(player.shape)
             batch = Batch(chunk, rows, NO_BATCH.right, NO_BATCH.payoffs, results, log)
-            if (code := engine.run(batch, task | loop.LOGGED)) < 0:
-                raise wild_value(table, rows, chunk) if code == NEEDS_CARE else player.fault(code)
+            run_chunk(player, table, batch, task | loop.LOGGED)

@@ -18,7 +18,7 @@ from bandwright.core.rounds import (
     find_leaders,
 )
 from bandwright.core.streams import DRAW, WITHIN_BIN, uniform
-from bandwright.explorers.base import advance, distribution, observe, uniform_share
+from bandwright.explorers.base import advance, distribution, observe, spread_evenly, uniform_share
 from bandwright.features import scaler
 from bandwright.features.chunks import Chunk, read_row
 from bandwright.features.records import NEEDS_CARE, read_message
@@ -219,10 +219,10 @@ def _meet_log(batch: Batch, at: int, scratch: Scratch, own: Choice, task: int) -
         return Choice(position, chance, chance < 1.0, -1.0, 0.0, own.round, own.leaders)
     chances = batch.logged.chances[at]
     for other in range(count):
-        chances[other] = scratch.probabilities[other] if own.share < 0.0 else own.share / count
+        chances[other] = scratch.probabilities[other]
         batch.logged.scores[at, other] = scratch.outlook.scores[other]
-    for leader in range(own.leaders if own.share >= 0.0 else 0):
-        chances[scratch.outlook.leaders[leader]] += (1.0 - own.share) / own.leaders
+    if own.share >= 0.0:
+        spread_evenly(own.share, scratch.outlook.leaders[: own.leaders], chances[:count])
     return own
 
 

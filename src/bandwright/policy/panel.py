@@ -15,6 +15,7 @@ from bandwright.core.state import State
 from bandwright.explorers.base import Explorer, advance, spread_evenly
 from bandwright.explorers.upper_confidence import UpperConfidence
 from bandwright.learners.base import ACTION_FEATURES, forget
+from bandwright.learners.stack import Nobody
 from bandwright.policy import loop
 from bandwright.policy.machine import Machine, new_machine
 from bandwright.reductions.arms.averages import Averages
@@ -45,13 +46,6 @@ class Advice(NamedTuple):
 def poll(members: State, round: Round, advice: Advice, feedback: Feedback, teach: bool) -> bool:
     """Write each member's advice and then, if `teach`, let it learn. False if one fails."""
     return True
-
-
-class Nobody(NamedTuple):
-    unused: int = 0
-
-    def forget(self, head: int) -> None:
-        pass
 
 
 class Member(NamedTuple):
@@ -88,7 +82,7 @@ def _consult(member: Member, round: Round, advice: Advice, feedback: Feedback, t
         return False
     leaders, chosen = machine.scratch.outlook.leaders[: choice.leaders], 0
     if choice.share >= 0.0:
-        spread_evenly(choice.share, Outlook(chances, chances, chances, leaders), chances)
+        spread_evenly(choice.share, leaders, chances)
     for position in range(count):
         advice.values[order[position] * advice.members + member.number] = chances[position]
         chosen = position if order[position] == feedback.position else chosen

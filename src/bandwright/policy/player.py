@@ -293,7 +293,7 @@ class Player:
     def copy(self) -> "Player":
         """An independent player in the same state."""
         twin = copy.copy(self)
-        twin.engine, twin.era = self.engine.copy(), object()
+        twin.engine, twin.era = self.engine.copy(self.shape), object()
         twin.encoder = RecordEncoder(self.encoder.vocabulary.copy())
         twin.book = ActionBook(self.book.refusal, self.book.encoder.vocabulary.copy())
         twin.book.known, twin.book.free = dict(self.book.known), list(self.book.free)

@@ -18,7 +18,7 @@ from bandwright.core.rounds import (
 )
 from bandwright.core.streams import uniform
 from bandwright.learners.base import forget
-from bandwright.reductions.base import Model, Wrapper
+from bandwright.reductions.base import OWN_OUTLOOK, Model, Wrapper
 from bandwright.reductions.committee import (
     MOST_MEMBERS,
     Committee,
@@ -97,7 +97,7 @@ class Bagging(Wrapper):
 
     @property
     def gives(self) -> set[str]:
-        return {VOTES, *self.model.gives, *[SPREADS] * (SCORES in self.model.gives)}
+        return {VOTES, *self.model.gives, *[SPREADS] * (SCORES in self.model.gives)} - OWN_OUTLOOK
 
     def start(self, shape: Shape) -> BaggingState:
         return BaggingState(new_committee(self.model, self.size, shape), SCORES in self.model.gives)

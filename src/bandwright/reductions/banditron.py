@@ -9,7 +9,7 @@ from bandwright.core.rounds import SCORES, Feedback, Outlook, Round, Shape, find
 from bandwright.core.state import State
 from bandwright.learners.base import NUDGES, Learner, forget, margin, nudge
 from bandwright.learners.perceptron import Perceptron
-from bandwright.reductions.base import LARGEST_REWARD, Model
+from bandwright.reductions.base import Model, Ranged
 
 
 class BanditronState(NamedTuple):
@@ -42,7 +42,7 @@ class BanditronState(NamedTuple):
 
 @register
 @dataclass(frozen=True)
-class Banditron(Model):
+class Banditron(Ranged):
     """An unbiased estimate of the multiclass perceptron's update, where one action pays.
 
     Subtract x from the leader's weights (tied leaders share that), and add r x / p to the chosen
@@ -63,12 +63,7 @@ class Banditron(Model):
 
     def __post_init__(self) -> None:
         self.check_part("learner", Learner, NUDGES)
-        self.check_number("low", -LARGEST_REWARD, LARGEST_REWARD)
-        self.check_number("high", self.low, LARGEST_REWARD, strict=True)
-
-    @property
-    def reward_range(self) -> tuple[float, float]:
-        return self.low, self.high
+        self.check_range()
 
     def start(self, shape: Shape) -> BanditronState:
         return BanditronState(self.learner.start(shape), self.low, self.high, False)

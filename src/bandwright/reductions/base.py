@@ -11,6 +11,8 @@ REWARDS = "expected rewards"  # the scores estimate each action's reward, in the
 CHANCES = "chances to play"  # the votes are a distribution that already explores
 PLACES = "distances between actions"  # so an Interval's bins have their middles as features
 LARGEST_REWARD = 1e15
+MARKS_UNTRIED = "a mark on untried actions"  # their spread is boundless
+OWN_OUTLOOK = frozenset({CHANCES, MARKS_UNTRIED})  # what a committee cannot pass on
 NO_SAMPLE, NO_SCHEDULE = -1, -2
 
 
@@ -49,6 +51,22 @@ class Wrapper(Model):
     @property
     def contextual(self) -> bool:  # type: ignore[override]
         return self.model.contextual
+
+
+class Ranged(Model):
+    """A model that takes rewards from its `low` to its `high`."""
+
+    low: float
+    high: float
+
+    def check_range(self) -> None:
+        """Refuse a range that is empty or too wide."""
+        self.check_number("low", -LARGEST_REWARD, LARGEST_REWARD)
+        self.check_number("high", self.low, LARGEST_REWARD, strict=True)
+
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        return self.low, self.high
 
 
 @operation

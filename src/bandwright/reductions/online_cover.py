@@ -10,7 +10,7 @@ from bandwright.core.arrays import Floats
 from bandwright.core.parts import register
 from bandwright.core.rounds import SPREADS, VOTES, Feedback, Outlook, Round, Shape, find_leaders
 from bandwright.learners.base import forget
-from bandwright.reductions.base import LARGEST_REWARD, REWARDS, Model
+from bandwright.reductions.base import LARGEST_REWARD, OWN_OUTLOOK, REWARDS, Model
 from bandwright.reductions.committee import (
     MOST_MEMBERS,
     Committee,
@@ -90,7 +90,7 @@ class OnlineCover(Model):
 
     @property
     def gives(self) -> set[str]:
-        return {VOTES, *self.model.gives} - {SPREADS}
+        return {VOTES, *self.model.gives} - {SPREADS, *OWN_OUTLOOK}
 
     def start(self, shape: Shape) -> OnlineCoverState:
         scratch = np.zeros(shape.actions), np.zeros(shape.actions)

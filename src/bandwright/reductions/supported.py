@@ -9,10 +9,19 @@ import numpy as np
 from bandwright.core.arrays import Floats, Integers, Slots, signed
 from bandwright.core.dispatch import kernel
 from bandwright.core.parts import register
-from bandwright.core.rounds import SCORES, Feedback, Offer, Outlook, Round, Shape, find_leaders
+from bandwright.core.rounds import (
+    SCORES,
+    Clock,
+    Feedback,
+    Offer,
+    Outlook,
+    Round,
+    Shape,
+    find_leaders,
+)
 from bandwright.core.state import State
 from bandwright.learners.base import forget
-from bandwright.reductions.base import Model, Wrapper, assess, learn
+from bandwright.reductions.base import Model, Wrapper, assess, due, learn
 from bandwright.reductions.regression import Regression
 
 ENOUGH = 10  # rewards of an action in a gap, after which the gap is closed
@@ -72,6 +81,9 @@ class SupportedState(NamedTuple):
         fresh = fresh and self.scored
         told = Feedback(position, chance, reward, explored, share, leaders, chances, right, fresh)
         learn(self.inner, round, told)
+
+    def due(self, clock: Clock) -> int:
+        return due(self.inner, clock)
 
     def forget(self, head: int) -> None:
         self.gaps.untried[head] = 0.0

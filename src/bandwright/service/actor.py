@@ -103,7 +103,7 @@ class Actor:
         if (usual is None and not online) or not (usual is None or low <= usual <= high):
             why = "" if online else " In this mode it is what the service returns."
             raise InputError(f"Give a `baseline` from {low:g} to {high:g}.{why}")
-        baseline = "" if usual is None else str(min(int((usual - low) / interval.width), bins - 1))
+        baseline = "" if usual is None else str(interval.bin_of(usual))
         decision = self.player.decide(question.context, None, None, None)
         pick = _picked(decision, _numbers(bins), baseline, online)
         pick.interval, pick.point, pick.usual = ends, decision.action if online else usual, usual

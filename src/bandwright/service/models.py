@@ -6,13 +6,13 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from bandwright.core.errors import InputError, PolicyFileError
-from bandwright.core.state import State, carry_over
+from bandwright.core.state import State
 from bandwright.explorers.base import Explorer
 from bandwright.explorers.floor import Floor, FloorState
 from bandwright.features.values import snapshot
 from bandwright.policy.actions import Interval
 from bandwright.policy.contents import from_file, to_file
-from bandwright.policy.engine import Engine
+from bandwright.policy.engine import engine_with
 from bandwright.policy.player import Player
 from bandwright.policy.policy import Policy
 from bandwright.store.policies import Start, as_json
@@ -97,9 +97,8 @@ def without_floor(policy: Policy) -> Policy:
 
 def _with_explorer(policy: Policy, explorer: Explorer, state: State) -> Policy:
     player = policy._player.copy()
-    old, player.engine = player.engine, Engine(policy.model, explorer, 0)
-    player.engine.fit(old.shape)
-    player.engine.adopt(carry_over(old.machine._replace(explorer=state), player.engine.machine))
+    learned = player.engine.machine._replace(explorer=state)
+    player.engine = engine_with(policy.model, explorer, player.engine.shape, learned)
     return Policy._around(player)
 
 

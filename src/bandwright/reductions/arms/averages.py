@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bandwright.core.arrays import Floats, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.parts import register
 from bandwright.core.rounds import SCORES, SPREADS, Feedback, Outlook, Round, Shape, find_leaders
-from bandwright.reductions.arms.base import MARKS_UNTRIED, UNTRIED, ArmsModel, note_leader
+from bandwright.reductions.arms.base import UNTRIED, note_leader
 from bandwright.reductions.arms.divergence import highest_mean
 from bandwright.reductions.arms.tallies import (
     FADED,
@@ -28,7 +28,7 @@ from bandwright.reductions.arms.tallies import (
     count_reward,
     new_tallies,
 )
-from bandwright.reductions.base import LARGEST_REWARD, REWARDS
+from bandwright.reductions.base import LARGEST_REWARD, MARKS_UNTRIED, REWARDS, Ranged
 
 SPREAD_NAMES = None, "hoeffding", "kl", "normal", "beta"
 NONE, HOEFFDING, KL, NORMAL, BETA = range(5)
@@ -145,7 +145,7 @@ def _kl_radii(state: AveragesState, round: Round, outlook: Outlook) -> None:
 
 @register
 @dataclass(frozen=True)
-class Averages(ArmsModel):
+class Averages(Ranged):
     """Each arm's mean reward, whatever the context. After t rewards, n of them the arm's own:
 
     - `spread="normal"` is its standard error, for any scale of rewards. Unless the `noise` is
@@ -178,6 +178,8 @@ class Averages(ArmsModel):
     half_life: float | None = None
     window: int | None = None
     fresh: float | str | None = None
+
+    contextual: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         self.check_choice("spread", *SPREAD_NAMES)

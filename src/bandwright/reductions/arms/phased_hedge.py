@@ -14,7 +14,7 @@ from bandwright.core.streams import uniform
 from bandwright.learners.hedge import charge, mixability_gap, tuned_rate, weigh
 from bandwright.reductions.base import CHANCES, NO_SAMPLE, Model
 
-ROTATION, SHUFFLE = 220, 221  # the purposes of its random numbers; SHUFFLE takes four
+ROTATION, SHUFFLE = 240, 241  # the purposes of its random numbers; SHUFFLE takes four
 CHANCE, LOSS = range(2)
 GAPS, USUAL = range(2)  # losses are measured from the mean reward when the phase began
 

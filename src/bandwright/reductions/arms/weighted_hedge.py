@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from bandwright.core.parts import register
 from bandwright.core.rounds import VOTES, Feedback, Offer, Outlook, Round, Shape
 from bandwright.learners.base import ACTION_FEATURES
 from bandwright.learners.hedge import charge, reweighed, weigh
-from bandwright.reductions.arms.base import ArmsModel, note_leader
-from bandwright.reductions.base import CHANCES
+from bandwright.reductions.arms.base import note_leader
+from bandwright.reductions.base import CHANCES, Ranged
 
 LAP = 64  # rewards, for which gamma stays the same
 NUMBER, AT_LAP, ACTIONS = range(3)
@@ -174,7 +174,7 @@ def _blame(
 
 @register
 @dataclass(frozen=True)
-class WeightedHedge(ArmsModel):
+class WeightedHedge(Ranged):
     """Hedge, told an unbiased estimate of every arm's reward. It assumes nothing of the rewards.
 
     The chosen arm's estimate is m + (r - m) / p and every other's is m, the mean reward so far.
@@ -197,6 +197,8 @@ class WeightedHedge(ArmsModel):
     low: float = 0.0
     high: float = 1.0
     advice: bool = False
+
+    contextual: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.gamma is not None:

@@ -24,8 +24,16 @@ from bandwright.core.state import State
 from bandwright.core.streams import mix
 from bandwright.learners.base import ACTION_FEATURES, forget
 from bandwright.reductions.arms.averages import Averages
-from bandwright.reductions.arms.base import MARKS_UNTRIED, UNTRIED
-from bandwright.reductions.base import LARGEST_REWARD, PLACES, REWARDS, Model, assess, learn
+from bandwright.reductions.arms.base import UNTRIED
+from bandwright.reductions.base import (
+    LARGEST_REWARD,
+    MARKS_UNTRIED,
+    PLACES,
+    REWARDS,
+    Model,
+    assess,
+    learn,
+)
 
 STEEPNESS = 4.0  # by default, a mean reward may cross its range in this share of a feature's
 LOWEST, HIGHEST, SEEN, SLOPE, GAP = range(5)
@@ -168,7 +176,7 @@ class Zooming(Model):
     Kleinberg, Slivkins and Upfal (2008).
     """
 
-    model: Model = Averages("hoeffding", level=0.1)
+    model: Model = Averages("hoeffding", level=0.25)
     slope: float | None = None
 
     gives = (SCORES, SPREADS, REWARDS, ACTION_FEATURES, PLACES)
