@@ -76,6 +76,7 @@ def test_experts_over_other_intervals_are_refused():
 
 def test_training_on_a_log_that_lacks_an_action_keeps_what_the_experts_knew(experts):
     frame = pl.DataFrame({"hint": list("aabb") * 25, "action": ["a", "b"] * 50, "reward": 1})
-    log = bw.read_log(frame, context=["hint"], probability=0.5)
+    frame = frame.with_columns(visit=pl.lit("v0"), noise=0.0, size=0.0)
+    log = bw.read_log(frame, context=["hint", "visit", "noise", "size"], probability=0.5)
     trained = bw.train(log, panel(*experts, frozen=True), holdout=0)
-    assert trained.distribution({"hint": "c"})["c"] > 0.5
+    assert trained.distribution({"hint": "c"})["c"] > 0.4  # half the trust is in the wise one

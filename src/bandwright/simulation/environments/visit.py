@@ -9,6 +9,7 @@ import numpy as np
 from bandwright import parallel
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError, listing
+from bandwright.core.jit import routine
 from bandwright.features.tables import as_table
 from bandwright.features.values import column_key
 from bandwright.policy import batch
@@ -81,21 +82,39 @@ def visit(player: Player, environment: Environment, rounds: int, seed: int) -> I
         count = stretch.rounds
         noise = luck.random(count) if deviation is None else luck.normal(0.0, deviation, count)
         results = _play(games, stretch, noise, coins=deviation is None)
-        positions, left = results[batch.POSITION].astype(np.intp), left - count
         means = stretch.means if stretch.values is None else stretch.means * stretch.values
-        expected = (
-            means[0].take(positions) if len(means) == 1 else means[np.arange(count), positions]
-        )
         rivals = means.max(axis=1, keepdims=True) if stretch.rivals is None else stretch.rivals
-        totals = np.subtract(rivals, expected[:, None])
-        totals[0] += behind
-        behind = totals.cumsum(axis=0, out=totals)[-1]
-        regret = totals.max(axis=1) if totals.shape[1] > 1 else totals[:, 0]
+        rivals, (expected, regret) = np.array(rivals, np.float64, order="C"), np.empty((2, count))
+        if left == rounds:
+            behind = np.zeros(rivals.shape[1])
+        if not len(behind) == rivals.shape[1] > 0:
+            raise InputError("Every Stretch of a pass needs the same rivals.")
+        _account(results[batch.POSITION], means, rivals, behind, expected, regret)
+        left -= count
         yield Played(results, games.menu.ids, expected, regret)
     if left:
         raise InputError(
             f"{type(environment).__name__} gave {rounds - left:,} of {rounds:,} rounds."
         )
+
+
+@routine
+def _account(
+    positions: Floats,
+    means: Floats,
+    rivals: Floats,
+    behind: Floats,
+    expected: Floats,
+    regret: Floats,
+) -> None:
+    """Add to how far the choices are behind each rival, and note the furthest in each round."""
+    for row in range(len(positions)):
+        expected[row] = own = means[min(row, len(means) - 1), np.uint32(positions[row])]
+        furthest = -np.inf
+        for rival in range(len(behind)):
+            behind[rival] += rivals[min(row, len(rivals) - 1), rival] - own
+            furthest = max(furthest, behind[rival])
+        regret[row] = furthest
 
 
 def _columns(ids: Sequence[Action], menu: Menu) -> Integers:
