@@ -8,6 +8,7 @@ from bandwright.cli.gather import fields
 from bandwright.cli.gather.shared import Format, Result
 from bandwright.cli.options import DateOrder, Decimal, Json, Sheet, option
 from bandwright.cli.tables import Output
+from bandwright.core.errors import listing
 
 
 def interpolate(
@@ -64,4 +65,7 @@ def interpolate(
     rows = pl.DataFrame((stamps or {"row": pl.Series(times + 1)}) | columns)
     summary = {"times": len(read), "sites": len(field), "measured": int(read.sum())}
     said = f"Predicted {read.size - read.sum():,} readings from {read.sum():,}."
-    result.give(rows, summary, said, inputs.notes)
+    notes = inputs.notes
+    if len(unread := np.flatnonzero(~read.any(axis=1))):
+        notes.append(f"{file}: times with no reading: {listing((unread + 1).tolist(), 5)}.")
+    result.give(rows, summary, said, notes)
