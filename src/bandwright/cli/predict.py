@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from bandwright.cli.options import DateOrder, Decimal, Seed, Sheet, option
 from bandwright.cli.tables import Destination, Output
-from bandwright.files.logs.opening import TABLES
+from bandwright.files.formats import TABLES
 from bandwright.policy.policy import checked_seed, load
 
 

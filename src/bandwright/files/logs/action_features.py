@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from bandwright.core.errors import InputError
-from bandwright.files.formats import ROW_NUMBERS, detect_format
+from bandwright.files.formats import ROW_NUMBERS, TABLES, detect_format
 from bandwright.files.logs.action_ids import action_ids
-from bandwright.files.logs.opening import TABLES, is_path
+from bandwright.files.logs.opening import is_path
 from bandwright.files.source import Source, shown
 from bandwright.files.tables.cells import folded
 from bandwright.files.tables.frames import is_frame, open_frame

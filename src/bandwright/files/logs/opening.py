@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from bandwright import parallel
 from bandwright.core.errors import InputError
-from bandwright.files.formats import check_choice, detect_format, refuse_options
+from bandwright.files.formats import (
+    TABLES,
+    check_choice,
+    check_readings,
+    detect_format,
+    refuse_options,
+)
 from bandwright.files.logs.events import Events, LogFile
 from bandwright.files.logs.partitions import Stretch, file_bytes, grouped, table_partitions
 from bandwright.files.source import Source
@@ -22,7 +28,6 @@ if TYPE_CHECKING:
     from bandwright.files.logs.roles import Wanted
     from bandwright.files.logs.table import Part
 
-TABLES = "csv", "tsv", "parquet", "jsonl", "xlsx"
 LOG_FORMATS = (*TABLES, "vw", "vw-multi", "vw-json")
 _SETTINGS = "insist", "no_probabilities", "continuous", "known"  # these are no options of tables
 
@@ -91,8 +96,7 @@ def open_log(sources: Any, format: str | None, **options: Any) -> LogFile:
         return _store(*store, format, options)
     formats = [log_format(source, format) for source in sources]
     for source, found in zip(sources, formats, strict=True):
-        check_choice(source, "--decimal", options.get("decimal"), (".", ","))
-        check_choice(source, "--date-order", options.get("date_order"), ("dmy", "mdy"))
+        check_readings(source, options.get("decimal"), options.get("date_order"))
         if found != formats[0] and not {found, formats[0]} <= set(TABLES):
             raise source.error(f"this is {found}, but {sources[0].name} is {formats[0]}.")
         if found != "xlsx":

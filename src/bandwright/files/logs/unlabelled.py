@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from bandwright.core.errors import listing
-from bandwright.files.formats import check_choice, refuse_options
+from bandwright.files.formats import TABLES, check_readings, refuse_options
 from bandwright.files.logs.contexts import Contexts
-from bandwright.files.logs.opening import TABLES, log_format
+from bandwright.files.logs.opening import log_format
 from bandwright.files.source import Source
 from bandwright.files.tables.cells import folded
 
@@ -28,8 +28,7 @@ def unlabelled_pieces(
 ) -> Iterator[Piece]:
     """The `fields`, of which some are marked as text, and the columns to `keep` as they are."""
     source = Source(path)
-    check_choice(source, "--decimal", decimal, (".", ","))
-    check_choice(source, "--date-order", date_order, ("dmy", "mdy"))
+    check_readings(source, decimal, date_order)
     if (format := log_format(source, format)) != "xlsx":
         refuse_options(source, format, sheet=sheet)
     if format == "vw":
