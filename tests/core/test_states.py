@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import scipy.stats
 
 import bandwright as bw
 from bandwright.core import lanes
+from bandwright.core.atomic import write_atomically
 from bandwright.core.dispatch import kernel
 from bandwright.core.entry import entry_point
 from bandwright.core.packing import Packed, layout
@@ -87,3 +89,11 @@ def test_lanes_are_summed_in_one_fixed_order():
 def test_leaders(scores, expected):
     leaders = np.zeros(len(scores), np.uint32)
     assert leaders[: find_leaders(np.array(scores, float), leaders)].tolist() == expected
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_a_written_file_never_takes_the_place_of_a_pipe_or_device(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(OSError, match="not a file"):
+        write_atomically(pipe, b"saved")
+    assert pipe.is_fifo()

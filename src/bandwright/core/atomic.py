@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -19,6 +20,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 def writing_atomically(path: Path) -> Iterator[IO[bytes]]:
     """Write beside the file, flush to disk, then take its place, keeping its permissions."""
     path = path.resolve()
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "this is a folder or a device, not a file", str(path))
     draft = path.with_name(f".bandwright-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as stream:
