@@ -31,7 +31,7 @@ register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, k
 
 def padded(size: int) -> int:
     """Round up to a whole number of lanes."""
-    return -(-size // WIDTH) * WIDTH
+    return (size + WIDTH - 1) // WIDTH * WIDTH
 
 
 def aligned_zeros(*shape: int) -> Singles:

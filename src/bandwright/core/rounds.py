@@ -98,6 +98,23 @@ class Feedback(NamedTuple):
 
 
 @inline
+def features_of(offer: Offer, position: int) -> Row:
+    """One action's scaled features."""
+    first, last = offer.starts[position], offer.starts[position + 1]
+    return Row(offer.slots[first:last], offer.values[first:last])
+
+
+@inline
+def scatter(raw: RawRow, dense: Floats | Singles) -> None:
+    """Write out the slots that `dense` has room for."""
+    for slot in range(len(dense)):
+        dense[slot] = 0.0
+    for i in range(len(raw.slots)):
+        if raw.slots[i] < len(dense):
+            dense[raw.slots[i]] += raw.values[i]
+
+
+@inline
 def leader_chance(share: float, leads: bool, leaders: int, actions: int) -> float:
     """An action's probability when `share` is spread over all, and the leaders split the rest."""
     return share / actions + ((1.0 - share) / leaders if leads else 0.0)

@@ -34,6 +34,11 @@ class Learner(Part):
         """If not, it is given rewards less their running mean."""
         return False
 
+    @property
+    def wants_centred(self) -> bool:
+        """Whether its user should take the running mean from each target."""
+        return ANY_TARGET in self.gives and not self.centres_itself
+
 
 @operation
 def estimate(learner: State, round: Round, outlook: Outlook) -> None:

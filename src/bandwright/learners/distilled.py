@@ -20,6 +20,7 @@ from bandwright.learners.base import (
     forget,
     regress,
 )
+from bandwright.learners.chances import sigmoid
 from bandwright.learners.linear import Linear
 
 ORIGIN, SPAN, LOGISTIC = range(3)  # a reward is origin + span * output, perhaps through a sigmoid
@@ -132,7 +133,7 @@ def _consult(state: DistilledState, round: Round) -> None:
             slot = offer.raw_slots[entry]
             amount = _ramp(offer.raw_values[entry], network.action_ends[slot])
             score += amount * _output(hidden, network.by_feature[slot])
-        score = 1.0 / (1.0 + math.exp(-score)) if network.link[LOGISTIC] else score
+        score = sigmoid(score) if network.link[LOGISTIC] else score
         room[0, position] = network.link[ORIGIN] + network.link[SPAN] * score
     inner = Outlook(
         room[1, :count], room[2, :count], room[3, :count], state.scratch_leaders[:count]

@@ -17,6 +17,8 @@ from bandwright.core.rounds import Row
 
 FORGOTTEN = 1e-4  # to keep less of the past than this is to keep none
 
+whole_lanes = inline(lanes.padded)  # for kernels
+
 
 class Gaussians(NamedTuple):
     means: Singles  # [head, weight]
@@ -30,12 +32,6 @@ def new_gaussians(heads: int, size: int, deviation: float) -> Gaussians:
     if deviation:
         roots[:, range(size), range(size)] = deviation
     return Gaussians(np.zeros((heads, size), np.float32), roots, np.zeros(size, np.float32))
-
-
-@inline
-def whole_lanes(size: int) -> int:
-    """The width that holds this many weights."""
-    return (size + WIDTH - 1) // WIDTH * WIDTH
 
 
 @kernel

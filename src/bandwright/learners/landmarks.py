@@ -9,7 +9,7 @@ from bandwright.core import lanes
 from bandwright.core.arrays import Floats, Integers, Singles, Slots
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.lanes import WIDTH
-from bandwright.core.rounds import RawRow, Row, Shape
+from bandwright.core.rounds import RawRow, Row, Shape, scatter
 from bandwright.learners.gaussians import combine, invert_root
 
 COLUMNS = 256  # later slots are left out
@@ -66,11 +66,7 @@ def place(marks: Landmarks, raw: RawRow, deviation: float) -> None:
     """Write a row's features, so that weights of deviation 1 give a curve of this deviation."""
     likeness, features, point = marks.scratch_likeness, marks.scratch_features, marks.scratch_point
     size, used = len(features), marks.counts[USED] if is_ready(marks) else 0
-    for slot in range(used):
-        point[slot] = 0.0
-    for i in range(len(raw.slots)):
-        if raw.slots[i] < used:
-            point[raw.slots[i]] = raw.values[i]
+    scatter(raw, point[:used])
     for start in range(0, size, WIDTH):
         lanes.store(likeness, start, lanes.splat(0.0))
     for slot in range(used):

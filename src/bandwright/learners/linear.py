@@ -11,7 +11,7 @@ from bandwright.core.arrays import Floats, Singles, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.lanes import WIDTH
 from bandwright.core.parts import register
-from bandwright.core.rounds import Outlook, Round, Row, Shape
+from bandwright.core.rounds import Outlook, Round, Row, Shape, features_of
 from bandwright.learners.base import ACTION_FEATURES, ANY_TARGET, ESTIMATES, MARGINS, Learner
 from bandwright.learners.chances import sigmoid
 from bandwright.learners.weights import (
@@ -56,10 +56,7 @@ class LinearState(NamedTuple):
     def regress(
         self, round: Round, position: int, target: float, weight: float, fresh: bool
     ) -> None:
-        offer = round.offer
-        first, last = (offer.starts[position], offer.starts[position + 1])
-        shared = Row(offer.slots[first:last], offer.values[first:last])
-        head = signed(offer.actions[position])
+        head, shared = signed(round.offer.actions[position]), features_of(round.offer, position)
         score = (
             self.scratch_scores[position] if fresh else head_score(self.weights, round.row, head)
         )

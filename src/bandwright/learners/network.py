@@ -14,6 +14,7 @@ from bandwright.core.parts import register
 from bandwright.core.rounds import Outlook, Round, Row, Shape
 from bandwright.core.streams import uniform
 from bandwright.learners.base import ANY_TARGET, ESTIMATES, Learner
+from bandwright.learners.gaussians import dot
 from bandwright.learners.store import (
     EMPTY,
     Store,
@@ -108,10 +109,7 @@ def _forward(net: NetworkState, length: int) -> int:
 
 @inline
 def _dot(weights: Singles, index: int, vector: Singles) -> float:
-    total = lanes.splat(0.0)
-    for i in range(0, len(vector), WIDTH):
-        total += lanes.load(weights, index * len(vector) + i) * lanes.load(vector, i)
-    return np.float64(lanes.total(total))
+    return dot(weights, index * len(vector), vector, len(vector))
 
 
 @inline

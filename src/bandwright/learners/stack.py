@@ -146,6 +146,7 @@ class Stack(Learner):
     def start(self, shape: Shape) -> StackState:
         members: State = Nobody()
         for member in self.members[::-1]:
-            centred = ANY_TARGET in member.gives and not member.centres_itself
-            members = Members(member.start(shape), members, new_opinion(shape), centred)
+            members = Members(
+                member.start(shape), members, new_opinion(shape), member.wants_centred
+            )
         return StackState(members, new_blend(len(self.members)), np.zeros(3))

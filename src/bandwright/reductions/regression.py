@@ -79,5 +79,5 @@ class Regression(Model):
         return [cls(), cls(weighted=True)]
 
     def start(self, shape: Shape) -> RegressionState:
-        centred = ANY_TARGET in self.learner.gives and not self.learner.centres_itself
+        centred = self.learner.wants_centred
         return RegressionState(self.learner.start(shape), centred, bool(self.weighted))

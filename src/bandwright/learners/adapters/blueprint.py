@@ -41,15 +41,7 @@ class Blueprint:
 
     def build(self, seed: int) -> Any:
         """A new estimator. Where its random_state was left open, the seed settles it."""
-        from sklearn.base import clone
-
-        estimator = clone(self._estimator)
-        open_states = (
-            name
-            for name, value in estimator.get_params().items()
-            if name.endswith("random_state") and value is None
-        )
-        return estimator.set_params(**dict.fromkeys(open_states, int(seed) % 2**32))
+        return with_seed(self._estimator, int(seed) % 2**32)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Blueprint) and self.text == other.text
@@ -62,6 +54,15 @@ class Blueprint:
 
     def __deepcopy__(self, memo: object) -> "Blueprint":
         return self  # it never changes
+
+
+def with_seed(estimator: Any, seed: int) -> Any:
+    """An unfitted copy of an estimator, with this seed wherever it had none."""
+    from sklearn.base import clone
+
+    given = estimator.get_params().items()
+    names = [name for name, value in given if name.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(names, seed))
 
 
 def _written(value: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bandwright.core.arrays import Floats
+from bandwright.learners.adapters.blueprint import with_seed
 
 T = TypeVar("T")
 Loss = Callable[[Floats], float]  # of a weight for each member; lower is better
@@ -24,12 +25,8 @@ def within(members: Iterable[T], seconds: float | None) -> Iterator[T]:
 
 
 def seeded(estimator: Any, random: np.random.Generator) -> Any:
-    """An unfitted copy of a scikit-learn estimator, with a seed wherever it had none."""
-    from sklearn.base import clone
-
-    given = estimator.get_params().items()
-    names = [name for name, value in given if name.endswith("random_state") and value is None]
-    return clone(estimator).set_params(**dict.fromkeys(names, int(random.integers(1 << 31))))
+    """`with_seed`, for a seed that is drawn."""
+    return with_seed(estimator, int(random.integers(1 << 31)))
 
 
 def select(count: int, loss: Loss, random: np.random.Generator, bags: int = BAGS) -> Floats:

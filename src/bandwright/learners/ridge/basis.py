@@ -12,7 +12,7 @@ import numpy as np
 
 from bandwright.core.arrays import Floats, Integers, Singles, Slots, signed
 from bandwright.core.dispatch import inline, kernel
-from bandwright.core.rounds import RawRow, Row
+from bandwright.core.rounds import Row
 from bandwright.learners.gaussians import combine, whole_lanes
 
 FIRST_ROWS = 5
@@ -60,16 +60,6 @@ def new_basis(columns: int, terms: int) -> Basis:
         np.zeros(2 * terms, np.float32),
         np.zeros((3, size)),
     )
-
-
-@inline
-def scatter(raw: RawRow, dense: Floats) -> None:
-    """Write out the slots that `dense` has room for."""
-    for slot in range(len(dense)):
-        dense[slot] = 0.0
-    for i in range(len(raw.slots)):
-        if raw.slots[i] < len(dense):
-            dense[raw.slots[i]] += raw.values[i]
 
 
 @kernel

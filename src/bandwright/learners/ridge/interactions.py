@@ -13,7 +13,7 @@ from bandwright.core import lanes
 from bandwright.core.arrays import Floats, Integers, Singles, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.lanes import WIDTH
-from bandwright.core.rounds import Offer, Row, Shape
+from bandwright.core.rounds import Row, Shape
 from bandwright.learners.gaussians import (
     Gaussians,
     combine,
@@ -65,13 +65,6 @@ def new_interactions(shape: Shape) -> Interactions:
         np.zeros(2 * shape.action_features, np.uint32),
         np.zeros(2 * shape.action_features, np.float32),
     )
-
-
-@inline
-def features_of(offer: Offer, position: int) -> Row:
-    """One action's scaled features."""
-    first, last = offer.starts[position], offer.starts[position + 1]
-    return Row(offer.slots[first:last], offer.values[first:last])
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from bandwright.core.arrays import Floats, Integers, Singles, Slots, signed
 from bandwright.core.dispatch import inline, kernel
-from bandwright.core.rounds import Outlook, Round, Row, Shape
+from bandwright.core.rounds import Outlook, Round, Row, Shape, features_of, scatter
 from bandwright.learners.base import SHARED, fade
 from bandwright.learners.gaussians import (
     Gaussians,
@@ -21,7 +21,6 @@ from bandwright.learners.moments import add_target, fade_moments, variance
 from bandwright.learners.ridge import basis, examples, fit, interactions, link, prior, search, tail
 from bandwright.learners.ridge.basis import COLUMN, FIRST_ROWS, TERMS, USED
 from bandwright.learners.ridge.fit import FREEDOM, NOISE, RESIDUAL, SCALE
-from bandwright.learners.ridge.interactions import features_of
 from bandwright.learners.weights import fade_head
 
 GROWTH = 0.3  # a sweep is due whenever the examples have grown by this share
@@ -49,7 +48,7 @@ class RidgeState(NamedTuple):
 
     def estimate(self, round: Round, outlook: Outlook) -> None:
         own, offer, belief = self.basis, round.offer, self.belief
-        basis.scatter(round.raw, own.scratch_raw)
+        scatter(round.raw, own.scratch_raw)
         basis.express(own, own.scratch_raw, self.scratch_dense)
         length, width = basis.compress(own, self.scratch_dense), whole_lanes(own.counts[USED])
         row = Row(own.scratch_row.slots[:length], own.scratch_row.values[:length])
@@ -137,7 +136,7 @@ def _learn(ridge: RidgeState, round: Round, position: int, target: float, weight
             for j in range(used):
                 belief.roots[head, i, j] = belief.roots[0, i, j]
     at = examples.make_room(ring, own, belief.means, ridge.link)
-    basis.scatter(round.raw, ring.rows[at])
+    scatter(round.raw, ring.rows[at])
     basis.admit(own, ring.rows, at, ring.stored[0])
     if own.counts[USED] > used:
         open_places(ridge.fit, ridge.prior, own, belief, ridge.tried, used)

@@ -13,7 +13,7 @@ from bandwright.core.arrays import Floats, Integers, Singles
 from bandwright.core.dispatch import inline
 from bandwright.core.entry import entry_point
 from bandwright.core.packing import Packed, layout
-from bandwright.core.rounds import RawRow
+from bandwright.core.rounds import RawRow, scatter
 from bandwright.features.chunks import Chunk, read_row
 from bandwright.learners.moments import variance
 from bandwright.learners.ridge import basis, examples, link
@@ -78,7 +78,7 @@ def _add(summer: Summer, rows: _Rows, _: int, size: int, __: float) -> int:
         length, head = read_row(rows.chunk, i, rows.raw), rows.heads[i]
         if length < 0:
             return length
-        basis.scatter(RawRow(rows.raw.slots[:length], rows.raw.values[:length]), ring.rows[at])
+        scatter(RawRow(rows.raw.slots[:length], rows.raw.values[:length]), ring.rows[at])
         ring.heads[at], ring.scratch_listed[at] = head, at
         ring.outcomes[at, TARGET], ring.outcomes[at, WEIGHT] = rows.targets[i], 1.0
         at += 1

@@ -11,7 +11,7 @@ from bandwright.core.arrays import Floats, Integers, Singles, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.lanes import WIDTH
 from bandwright.core.parts import register
-from bandwright.core.rounds import Round, Shape
+from bandwright.core.rounds import Round, Shape, scatter
 from bandwright.core.streams import uniform
 from bandwright.learners.base import SHARED
 from bandwright.learners.winner.trees import (
@@ -56,12 +56,8 @@ class ForestState(NamedTuple):
     scratch_votes: Singles  # [sign, label]
 
     def testify(self, round: Round, signs: Floats, doubts: Floats) -> None:
-        point, votes, raw = self.scratch_point, self.scratch_votes, round.raw
-        for start in range(0, len(point), WIDTH):
-            lanes.store(point, start, lanes.splat(0.0))
-        for i in range(len(raw.slots)):
-            if raw.slots[i] < len(point):
-                point[raw.slots[i]] = raw.values[i]
+        point, votes = self.scratch_point, self.scratch_votes
+        scatter(round.raw, point)
         for head in round.offer.actions:
             for sign in range(SIGNS):
                 votes[sign, 2 * head + 2] = votes[sign, 2 * head + 3] = 0.0
