@@ -15,6 +15,7 @@ Slots: TypeAlias = NDArray[np.uint32]  # unsigned, so that indexing needs no tes
 signed = cast(Callable[[Any], int], np.int64)  # in a kernel, int() leaves a number unsigned
 
 PADDING = 128  # spare bytes after a text, since kernels read many bytes at a time
+LARGEST_REWARD = 1e15
 LARGEST_VALUE = 1e30  # a feature beyond this is refused
 SMALLEST_VALUE = 1e-30  # a feature nearer to zero than this is zero
 

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from bandwright.core.arrays import LARGEST_REWARD
 from bandwright.core.dispatch import operation
 from bandwright.core.parts import Part
 from bandwright.core.rounds import Clock, Feedback, Outlook, Round
@@ -10,7 +11,6 @@ from bandwright.core.state import State
 REWARDS = "expected rewards"  # the scores estimate each action's reward, in the user's units
 CHANCES = "chances to play"  # the votes are a distribution that already explores
 PLACES = "distances between actions"  # so an Interval's bins have their middles as features
-LARGEST_REWARD = 1e15
 MARKS_UNTRIED = "a mark on untried actions"  # their spread is boundless
 OWN_OUTLOOK = frozenset({CHANCES, MARKS_UNTRIED})  # what a committee cannot pass on
 NO_SAMPLE, NO_SCHEDULE = -1, -2

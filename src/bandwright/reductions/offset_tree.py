@@ -10,14 +10,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Integers, Slots, signed
+from bandwright.core.arrays import LARGEST_REWARD, Floats, Integers, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.parts import register
 from bandwright.core.rounds import Feedback, Outlook, Round, Shape, leader_chance
 from bandwright.core.state import State
 from bandwright.learners.base import MARGINS, Learner, classify, forget, margin
 from bandwright.learners.perceptron import Perceptron
-from bandwright.reductions.base import LARGEST_REWARD, Model
+from bandwright.reductions.base import Model
 
 FORMS = ("agnostic", "realizable", "distribution")
 AGNOSTIC, REALIZABLE, DISTRIBUTION = range(3)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwright.core.arrays import Floats
+from bandwright.core.arrays import LARGEST_REWARD, Floats
 from bandwright.core.parts import register
 from bandwright.core.rounds import SPREADS, VOTES, Feedback, Outlook, Round, Shape, find_leaders
 from bandwright.learners.base import forget
-from bandwright.reductions.base import LARGEST_REWARD, OWN_OUTLOOK, REWARDS, Model
+from bandwright.reductions.base import OWN_OUTLOOK, REWARDS, Model
 from bandwright.reductions.committee import (
     MOST_MEMBERS,
     Committee,

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from bandwright.core.arrays import LARGEST_REWARD
 from bandwright.store.database import Database
 from bandwright.store.policies import oldest, settings_of
-from bandwright.store.records import LARGEST_REWARD, Head, Pick, Settings
+from bandwright.store.records import Head, Pick, Settings
 
 PAGE = 2000
 read_picks = msgspec.json.Decoder(list[Pick]).decode

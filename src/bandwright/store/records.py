@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-LARGEST_REWARD = 1e15
+from bandwright.core.arrays import LARGEST_REWARD
+
 SLOT_FIELD = "_slot"  # a slot's own features stand under this name in its context
 
 Reward = Annotated[float, Meta(ge=-LARGEST_REWARD, le=LARGEST_REWARD)]

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Integers
+from bandwright.core.arrays import LARGEST_REWARD, Floats, Integers
 from bandwright.core.offers import Offers, joined_offers
 from bandwright.files.logs.contexts import Contexts, joined_contexts, some_contexts
 
-LARGEST_REWARD = 1e15
 SMALLEST_PROBABILITY = 1e-12
 
 # How a log's rows belong together.

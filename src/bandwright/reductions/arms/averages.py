@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bandwright.core.arrays import Floats, Slots, signed
+from bandwright.core.arrays import LARGEST_REWARD, Floats, Slots, signed
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.parts import register
 from bandwright.core.rounds import SCORES, SPREADS, Feedback, Outlook, Round, Shape, find_leaders
@@ -28,7 +28,7 @@ from bandwright.reductions.arms.tallies import (
     count_reward,
     new_tallies,
 )
-from bandwright.reductions.base import LARGEST_REWARD, MARKS_UNTRIED, REWARDS, Ranged
+from bandwright.reductions.base import MARKS_UNTRIED, REWARDS, Ranged
 
 SPREAD_NAMES = None, "hoeffding", "kl", "normal", "beta"
 NONE, HOEFFDING, KL, NORMAL, BETA = range(5)

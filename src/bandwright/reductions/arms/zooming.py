@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwright.core.arrays import Floats, Integers, Slots
+from bandwright.core.arrays import LARGEST_REWARD, Floats, Integers, Slots
 from bandwright.core.dispatch import inline, kernel
 from bandwright.core.parts import register
 from bandwright.core.rounds import (
@@ -26,7 +26,6 @@ from bandwright.learners.base import ACTION_FEATURES, forget
 from bandwright.reductions.arms.averages import Averages
 from bandwright.reductions.arms.base import UNTRIED
 from bandwright.reductions.base import (
-    LARGEST_REWARD,
     MARKS_UNTRIED,
     PLACES,
     REWARDS,

@@ -9,9 +9,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bandwright.core.arrays import Floats
+from bandwright.core.arrays import LARGEST_REWARD, Floats
 from bandwright.policy.actions import Interval
-from bandwright.reductions.base import LARGEST_REWARD
 from bandwright.simulation.environments.base import Environment, Stretch, lengths
 
 TEN_MEANS = 0.1, 0.5, 0.2, 0.45, 0.3, 0.6, 0.15, 0.55, 0.4, 0.25
