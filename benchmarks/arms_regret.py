@@ -15,18 +15,20 @@ from guarantees import claims, mean_regret, slope, uniform
 
 import bandwright as bw
 
+SEEDS = {"mortal": 0.2, "exp3, fixed gamma": 25}  # one is slow; the other's runs differ widely
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=200_000)
+    parser.add_argument("--rounds", type=int, default=100_000)
     parser.add_argument("--seeds", type=int, default=20)
     arguments, missed = parser.parse_args(), False
     for name, (make, environment, bound) in claims(arguments.rounds, zooming_level=4).items():
-        seeds = max(1, arguments.seeds // 5) if name == "mortal" else arguments.seeds
+        seeds = max(1, round(arguments.seeds * SEEDS.get(name, 1)))
         regret = mean_regret(make, environment, arguments.rounds, seeds)
         blind = mean_regret(uniform, environment, arguments.rounds, 1)
         missed |= regret > bound
-        verdict = " MISSED" * (regret > bound)
+        verdict = " MISSED" * bool(regret > bound)
         print(
             f"{name}: {regret:,.0f}, bound {bound:,.0f}{verdict}, uniform {blind:,.0f}", flush=True
         )

@@ -35,7 +35,7 @@ class Swapped(worlds.Environment):
 
 def mean_regret(make, environment, rounds, seeds):
     runs = (bw.simulate(make(seed=seed), environment, rounds=rounds) for seed in range(seeds))
-    return np.mean([run.regret[-1] for run in runs])
+    return float(np.mean([run.regret[-1] for run in runs]))
 
 
 def uniform(seed):
@@ -150,4 +150,4 @@ def slope(make, power, horizons, seeds):
         gap = (8 if power == 1 / 2 else 2) * rounds**-power
         coins = worlds.Bernoulli([0.5 - gap / 2] * 3 + [0.5 + gap / 2])
         regrets.append(mean_regret(make, coins, rounds, seeds))
-    return np.polyfit(np.log(horizons), np.log(regrets), 1)[0]
+    return float(np.polyfit(np.log(horizons), np.log(regrets), 1)[0])

@@ -99,14 +99,14 @@ CONTESTS = {
 def _enrol(name):
     ours, theirs = CONTESTS[name][0], CONTESTS[name][1]["River"]
 
-    @case(name, "batch", size=2000, of="rounds", peer="River")
+    @case(name, "batch", size=4000, of="rounds", peer="River")
     def batch(size, folder):
         rows = (table := coins(size)[1]).tolist()
         yield Race(
             lambda: bw.simulate(ours(ARMS, seed=1), rewards=table), lambda: theirs(ARMS, rows)
         )
 
-    @case(name, "one call", size=1000, of="rounds", peer="River")
+    @case(name, "one call", size=4000, of="rounds", peer="River")
     def calls(size, folder):
         rows = coins(size)[1].tolist()
         yield Race(lambda: play_calls(ours(ARMS, seed=1), rows), lambda: theirs(ARMS, rows))

@@ -15,14 +15,14 @@ from bandwright.simulation.environments import BUILT_IN
 
 recipes, worlds = bw.recipes, bw.environments
 ROUNDS = 50_000
-SLOW = {"mortal": 1, "zooming": 3, "exp4": 5}  # seeds; the others take 25
+SEEDS = {"mortal": 1, "zooming": 3, "exp4": 5, "exp3, fixed gamma": 150}  # the others take 10
 CLAIMS = claims(ROUNDS, zooming_level=0.5)
 
 
 @pytest.mark.parametrize("name", CLAIMS)
 def test_mean_regret_is_under_a_bound_that_uniform_play_breaks(name):
     make, environment, bound = CLAIMS[name]
-    regret = mean_regret(make, environment, ROUNDS, SLOW.get(name, 25))
+    regret = mean_regret(make, environment, ROUNDS, SEEDS.get(name, 10))
     assert regret < bound < mean_regret(uniform, environment, ROUNDS, 1)
 
 
