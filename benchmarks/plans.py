@@ -34,18 +34,15 @@ def lake(seeds=5):
         print(algorithm.__name__, [f"{exact_value(env, plan):.4f}" for plan in plans], flush=True)
 
 
-def control():
+def control(horizon=200, transitions=100_000):
     torques = {"Pendulum-v1": np.array([[-2.0], [0.0], [2.0]], np.float32)}
     names = "CartPole-v1", "Acrobot-v1", "MountainCar-v0", "Pendulum-v1"
     for name, algorithm in itertools.product(names, ALGORITHMS):
-        start = time.process_time()
-        result = algorithm(gym.make(name), actions=torques.get(name), seed=0)
-        history = [round(value.mean) for value in result.history]
-        seconds = time.process_time() - start
-        print(
-            f"{name} {algorithm.__name__}: {result.value.mean:.0f} {history} {seconds:.0f} s",
-            flush=True,
-        )
+        env, start = gym.make(name, max_episode_steps=int(horizon)), time.process_time()
+        result = algorithm(env, transitions=int(transitions), actions=torques.get(name), seed=0)
+        (low, high), seconds = result.value.interval, time.process_time() - start
+        found = f"{result.value.mean:.0f} ({low:.0f} to {high:.0f}) in {seconds:.0f} s"
+        print(name, algorithm.__name__, found, flush=True)
 
 
 if __name__ == "__main__":

@@ -125,7 +125,7 @@ def _passes(search: Search, improve: Callable[[Search, Trial | None], Trial]) ->
         settling = search.in_doubt and done == search.passes // 2
         search.explore(last[0], 3 if settling else 1)
         if settling:
-            search.settle_time()
+            search.settle_time(best[1])
         last = improve(search, last)
         best = last if last[1].mean >= best[1].mean else best
         history.append(last[1])

@@ -151,12 +151,12 @@ class Search:
             layer[steps.start : steps.stop] = [rule] * len(steps)
         return layer
 
-    def settle_time(self) -> None:
-        """Stop pooling the steps, if plans do clearly better without. It takes two trials."""
+    def settle_time(self, best: Value) -> None:
+        """Stop pooling the steps, if a plan does better without than any has with, in two trials."""
         values = []
         for self.stationary in (False, True):
             values.append(self.trial(self.plan(self.sweep())))
-        self.stationary = not values[0].beats(values[1])
+        self.stationary = not (values[0].beats(values[1]) and values[0].beats(best, 0.0))
 
     def _novelty(self, seen: Segments) -> Floats:
         pairs = seen.states * len(self.world.actions) + seen.positions
