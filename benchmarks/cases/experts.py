@@ -142,7 +142,7 @@ def approach(size, folder):
 
 
 def beside_stepping(algorithm, name):
-    @case(algorithm.__name__, "batch", size=5000, of="transitions", baseline=f"{name}'s own steps")
+    @case(algorithm.__name__, "batch", size=2000, of="transitions", baseline=f"{name}'s own steps")
     def run(size, folder):
         env = gym.make(name, max_episode_steps=25)
 
