@@ -38,7 +38,13 @@ def client_for(cluster: Any) -> Iterator[Client]:
             f"Client, not {cluster!r:.80}."
         )
     with ExitStack() as stack:
-        target = stack.enter_context(_local_cluster()) if cluster == LOCAL else cluster
+        try:
+            target = stack.enter_context(_local_cluster()) if cluster == LOCAL else cluster
+        except (RuntimeError, OSError) as error:
+            raise ClusterError(
+                f"The local cluster did not start ({error!s:.200}). Without --cluster, the work "
+                "runs on all cores too."
+            ) from error
         try:
             client = Client(target, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError, TypeError, AssertionError) as error:
