@@ -23,6 +23,7 @@ from bandwright.policy.policy import checked_seed
 STRATEGIES = "diverse", "margin", "committee"
 SHORTLIST, SHORTEST, LONGEST = 20, 100, 3000  # rows for each pick, and in all
 SCANNED = 8000  # rows are scored so many at a time
+UNRANKED, LEAST_DOUBT = 5, 0.2  # one shortlisted row in 5 is random, to find confident mistakes
 DOUBTFUL = 0.5  # a margin
 MOST_NEIGHBOURS = 2000  # labelled rows that a batch keeps away from
 MEMBERS = 7
@@ -121,7 +122,10 @@ class Pool:
         doubts = self._doubts(rows, wanted if self._strategy == "diverse" else len(rows))
         if self._strategy == "margin":
             return self._ranked(rows, doubts, k, random)[0]
-        return self._spread(*self._ranked(rows, doubts, wanted, random), k, random)
+        best, weights = self._ranked(rows, doubts, wanted - wanted // UNRANKED, random)
+        others = np.flatnonzero(~np.isin(rows[: len(doubts)][:wanted], best))[: wanted // UNRANKED]
+        weights = np.append(weights, doubts[others].clip(LEAST_DOUBT))
+        return self._spread(np.append(best, rows[others]), weights, k, random)
 
     def predict(self, rows: Any = None) -> list[Any]:
         """The classifier's label for some rows, by index; by default, for all."""
