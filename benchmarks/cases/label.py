@@ -10,8 +10,18 @@ from skactiveml.stream import VariableUncertainty
 from sklearn.linear_model import SGDClassifier
 
 import bandwright as bw
-from cases.harness import Race, bandwright, case
-from cases.select import READING, reading, saved
+from cases.harness import Race, bandwright, case, python
+
+READING = "reading the file"
+
+
+def reading(path):
+    return lambda: python("-c", "import polars, sys; polars.read_csv(sys.argv[1])", path)
+
+
+def saved(frame, path):
+    frame.write_csv(path)
+    return path
 
 
 def pool(rows, labelled=200):
