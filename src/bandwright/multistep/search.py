@@ -152,7 +152,7 @@ class Search:
         return layer
 
     def settle_time(self, best: Value) -> None:
-        """Stop pooling the steps, if a plan does better without than any has with, in two trials."""
+        """Stop pooling the steps, if a plan does better without than any has with."""
         values = []
         for self.stationary in (False, True):
             values.append(self.trial(self.plan(self.sweep())))
