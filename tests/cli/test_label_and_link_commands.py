@@ -108,3 +108,34 @@ def test_a_doubtful_file_of_pairs_is_refused(run, truth, text, options, message)
     done = run(*LINK, "--matches", "pairs.csv", *options)
     assert (done.status, done.out) == (1, "")
     assert message in done.remarks[0]
+
+
+def test_row_numbers_are_refused_once_the_rows_have_moved(run, truth):
+    assert run(*LINK, "-o", "links.csv").status == 0
+    assert run(*LINK, "--check", "5", "-o", "check.csv").status == 0
+    attach = "gather", "attach", "a.csv", "b.csv", "--links", "links.csv"
+    table = pl.read_csv("a.csv")
+    table.select(pl.lit(1).alias("more"), *table.columns[::-1]).write_csv("a.csv", separator=";")
+    credited = pl.read_csv(io.StringIO(run(*attach).out))["reward"] > 0.5
+    assert len(set(credited.arg_true()) ^ {ours for ours, _ in truth}) <= 2
+    table.sort("family").write_csv("a.csv")
+    for done in run(*attach), run(*LINK, "--matches", "check.csv"):
+        assert (done.status, done.out) == (1, "")
+        assert "of a.csv is not the row that was paired" in done.remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "advised"),
+    [
+        (("sensors", "-k", "1"), False),
+        (("threshold", "--value", "size"), False),
+        (("select", "-k", "1", "--weight", "size"), False),
+        (("select", "-k", "1"), True),
+    ],
+)
+def test_text_is_advised_only_where_it_would_help(run, command, advised):
+    rows = [f"{'err' if n == 5 else n + 0.5},{n % 2}\n" for n in range(60)]
+    Path("odd.csv").write_text("size,label\n" + "".join(rows))
+    said = run("gather", command[0], "odd.csv", *command[1:]).remarks[0]
+    assert "'err' is not a number" in said
+    assert ("--text" in said) == advised

@@ -194,11 +194,12 @@ def test_a_stream_learns_only_what_it_asked_for_and_only_once():
 
 
 @pytest.mark.parametrize("error", [1e-2, 1e-6, 1e-12])
-@pytest.mark.parametrize("true", [0.0, 0.25, 0.7312, 1.0])
+@pytest.mark.parametrize("true", [1e-12, 0.25, 0.7312, 1.0])
 def test_a_noiseless_threshold_takes_log2_labels(error, true):
     found = find_threshold(lambda point: point >= true, tolerance=error)
     assert abs(found.estimate - true) <= error
-    assert found.labels == math.ceil(math.log2(1 / error)) - 1
+    at_an_end = found.interval[0] == 0 or found.interval[1] == 1
+    assert found.labels == math.ceil(math.log2(1 / error)) - 1 + at_an_end
 
 
 @pytest.mark.parametrize("noise", [0.2, "unknown"])
@@ -249,3 +250,21 @@ def test_a_noisy_threshold_among_rows():
     assert abs(found.estimate - 0.3) < 0.003
     with pytest.raises(bw.InputError, match="give the noise"):
         threshold_rows(values, labels)
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.1, "unknown"])
+@pytest.mark.parametrize(
+    "truth", [lambda v: v < 37.2, lambda v: v < 80, lambda v: True, lambda v: False]
+)
+def test_answers_that_fall_or_never_change_give_no_threshold(truth, noise):
+    random = np.random.default_rng(0)
+
+    def ask(point):
+        return truth(point) != (noise != 0 and random.random() < 0.1)
+
+    with pytest.raises(bw.InputError, match="negate it if it falls"):
+        find_threshold(ask, 0, 100, tolerance=0.1, noise=noise)
+
+
+def test_an_end_that_was_never_asked_about_bounds_nothing():
+    assert find_threshold(lambda v: False, tolerance=0.01, most=2).interval == (0.75, math.inf)

@@ -61,11 +61,11 @@ def test_probabilities_are_those_of_summing_over_every_set_of_links(single, seed
 def test_links_from_known_matches_alone(small, known):
     matches = some(small.truth, known)
     links = link(small.left, small.right, matches)
-    assert links.columns == ["left", "right", "probability"]
+    assert links.columns == ["left", "right", "probability", "left_check", "right_check"]
     assert f1(links, small.truth) > 0.98
-    assert {(*pair, 1.0) for pair in matches} <= set(links.rows())
+    assert {(*pair, 1.0) for pair in matches} <= set(links[:, :3].rows())
     for side in "left", "right":
-        assert links.group_by(side).sum()["probability"].max() < 1.001
+        assert links[:, :3].group_by(side).sum()["probability"].max() < 1.001
 
 
 def test_chosen_checks_beat_as_many_known_matches():
@@ -199,7 +199,7 @@ def test_odd_tables_give_sound_probabilities(cells):
     assert 1 <= len(linker.next_pairs(3)) <= 3
     linker.learn([(0, 0)])
     assert linker.links()["probability"].is_between(0, 1).all()
-    assert (0, 0, 1.0) in linker.links().rows()
+    assert (0, 0, 1.0) in linker.links()[:, :3].rows()
 
 
 def test_unrelated_tables_give_no_links(small):

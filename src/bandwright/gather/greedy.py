@@ -72,6 +72,8 @@ def maximise(
     if not isinstance(objective, Objective):
         raise InputError(f"maximise takes an Objective, not {objective!r:.60}. See also select.")
     method = _checked_method(method, objective)
+    costs, places = objective.aligned("costs", costs), objective.row_index.positions
+    chosen, exclude = places("chosen", chosen), places("exclude", exclude)
     limits = checked_limits(len(objective), k, costs, budget, chosen, exclude)
     seed = checked_seed(seed)
     objective, items = objective.prepared(limits.open, limits.chosen, limits.usual_picks, seed)

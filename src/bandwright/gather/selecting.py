@@ -7,6 +7,7 @@ from typing import Any
 from bandwright.core.arrays import Integers
 from bandwright.core.errors import InputError, suggestion
 from bandwright.gather.greedy import maximise
+from bandwright.gather.indexes import RowIndex
 from bandwright.gather.objectives.base import Objective
 from bandwright.gather.objectives.coverage import Coverage
 from bandwright.gather.objectives.facility_location import FacilityLocation
@@ -77,4 +78,7 @@ def objective_for(objective: Any, features: Any, **settings: Any) -> Objective:
             raise InputError(f"{setting} does not apply to {name}. {suggestion(setting, known)}")
     if "labels" in known and settings.get("labels") is None:
         raise InputError(f"{name} needs labels, one for each row.")
-    return build(*arguments, **settings)
+    built = build(*arguments, **settings)
+    if callable(objective):
+        built.row_index = RowIndex(features)
+    return built

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -21,11 +21,17 @@ MOST_CATEGORIES = 1000
 YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
 
 
+class _SurveyWithoutText(Survey):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._or_else = "Correct or empty the cell."
+
+
 class Spreadsheet:
     """Columns are typed only when asked for, so a fault in one that is not used stops nothing.
 
     The names of `expected` columns help to find the header and the sheet. Columns in `text` are
-    never read as numbers.
+    never read as numbers; it is False where --text does not apply, so that no error advises it.
     """
 
     def __init__(
@@ -33,7 +39,7 @@ class Spreadsheet:
         path: str | os.PathLike[str],
         *,
         expected: Sequence[str | None] = (),
-        text: Sequence[str] | None = None,
+        text: Sequence[str] | Literal[False] | None = False,
         format: str | None = None,
         decimal: str | None = None,
         date_order: str | None = None,
@@ -45,6 +51,7 @@ class Spreadsheet:
         self._cells = cells = open_table(source, format, expected=wanted, sheet=sheet)
         self._keys = {name: key for key, name in cells.names.items()}
         self._text = [self.find(name, "--text") for name in text or ()]
+        self._has_text = text is not False
         self._readings = decimal, date_order
         self._batches = list(cells.batches())
         self._commas = self._decimal_commas() if self._batches and not decimal else []
@@ -70,10 +77,13 @@ class Spreadsheet:
 
     def typed(self, names: Sequence[str], *, text: bool = False) -> pl.DataFrame:
         """Columns under the types that their cells suggest, or else all as trimmed `text`."""
+        return self._typed(names, text, self._has_text)
+
+    def _typed(self, names: Sequence[str], text: bool, may_be_text: bool) -> pl.DataFrame:
         keys = [self._keys[name] for name in names]
         as_text = keys if text else [self._keys[name] for name in self._text]
         witnesses = [] if text else [key for key in self._commas if key not in keys + as_text]
-        survey = self._survey(keys + witnesses[:1], as_text)
+        survey = self._survey(keys + witnesses[:1], as_text, may_be_text)
         frame = pl.concat(survey.convert(batch, keys) for batch in self._batches)
         self.notes += [note for note in survey.notes if note not in self.notes]
         return frame
@@ -87,7 +97,8 @@ class Spreadsheet:
             listed = self._cells.listing(self._keys[name] for name in stray)
             self.notes.append(f"Left out {listed}: the header gives no real name.")
         if not (names := [name for name in self.names if name not in out | nameless]):
-            raise self.source.error("no column is left to work on. Check --ignore and the header.")
+            advice = "Check --ignore and the header." if ignore else "Check the header."
+            raise self.source.error(f"no column is left to work on. {advice}")
         return names
 
     def features(
@@ -119,7 +130,7 @@ class Spreadsheet:
 
     def numbers(self, names: Sequence[str], *, gaps: bool = False) -> Floats:
         """Rows x columns of numbers. With `gaps`, an empty cell is NaN and no error."""
-        frame = self.typed(names)
+        frame = self._typed(names, text=False, may_be_text=False)
         for column in frame:
             if column.count() and not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
                 odd = column.is_not_null()
@@ -172,11 +183,12 @@ class Spreadsheet:
             and one.str.contains(r",(\d\d?|\d{4,})$").any()
         ]
 
-    def _survey(self, keys: list[str], text: list[str]) -> Survey:
+    def _survey(self, keys: list[str], text: list[str], may_be_text: bool = False) -> Survey:
         if not keys:  # a survey needs a column, and text or a list is never refused
             keys = [next(iter(self._cells.names))]
             text = [] if self._batches and self._batches[0][keys[0]].dtype != pl.String else keys
-        survey = Survey(self._cells, keys, text, *self._readings, "leave the column out")
+        kind = Survey if may_be_text else _SurveyWithoutText
+        survey = kind(self._cells, keys, text, *self._readings, "leave the column out")
         for batch in self._batches:
             survey.add(batch)
         survey.finish()

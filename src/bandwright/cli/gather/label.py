@@ -80,7 +80,11 @@ def stream(
     date_order: DateOrder = None,
     sheet: Sheet = None,
 ) -> None:
-    """Pass through the rows in order, and list those whose labels are asked for, with weights."""
+    """Pass through the rows in order, and list those whose labels are asked for, with weights.
+
+    A label is read only if it is asked for. A blank one is not known yet: its row is listed, but
+    teaches nothing. Fill in the first blanks and run it again, as later choices depend on them.
+    """
     from bandwright.gather import Stream
 
     result = Result(output, json, [file])
@@ -118,6 +122,7 @@ def threshold(
     json: Json = False,
     format: Format = None,
     decimal: Decimal = None,
+    date_order: DateOrder = None,
     sheet: Sheet = None,
 ) -> None:
     """Find the value at which a label changes, and list the row to label next."""
@@ -129,7 +134,8 @@ def threshold(
         chance: Any = noise if noise == "unknown" else float(noise)
     except ValueError:
         raise InputError(f"--noise must be a chance or 'unknown', not {noise!r:.40}.") from None
-    table, name, labels = _opened(file, label, skip, format=format, decimal=decimal, sheet=sheet)
+    reading = {"format": format, "decimal": decimal, "date_order": date_order, "sheet": sheet}
+    table, name, labels = _opened(file, label, skip, **reading)
     values = table.numbers([column := table.find(value, "--value")], gaps=True)[:, 0]
     if column == name or np.isnan(values).all():
         raise table.error("--value must name a column of numbers, apart from the label.", column)

@@ -25,7 +25,11 @@ def link(
     right: Annotated[str, Argument(metavar="RIGHT", help="Another, such as of outcomes.")],
     matches: Annotated[
         list[str] | None,
-        option("PATH", "Known pairs, perhaps with yes or no in a column 'match'. Repeatable."),
+        option(
+            "PATH",
+            "Known pairs: the columns left_row and right_row, counting from 1, or with --id, "
+            "left_id and right_id; and perhaps match, with yes or no. Repeatable.",
+        ),
     ] = None,
     check: Annotated[
         int | None, option("N", "List this many pairs to check next, in place of links.", min=1)
@@ -82,7 +86,7 @@ def link(
     if check is None:
         rows = both.listed(linker.links(), ())
     else:
-        asked = linker.next_pairs(check).drop("probability")
+        asked = linker.with_checks(linker.next_pairs(check)).drop("probability")
         rows = both.listed(asked.with_columns(match=pl.lit(None, pl.String)), linker.columns)
         said += " Write yes or no under 'match', and give the file to --matches."
     if report is not None:
@@ -107,7 +111,11 @@ def attach(
     date_order: DateOrder = None,
     sheet: Sheets = None,
 ) -> None:
-    """Give each decision the expected reward of its linked outcomes, to evaluate or train on."""
+    """Give each decision the expected reward of its linked outcomes, to evaluate or train on.
+
+    Without --id, links name rows by number, so both tables must be in the order that `gather link`
+    saw. A linked row that has moved or changed is refused. With --id, any order will do.
+    """
     import polars as pl
 
     from bandwright.files.tables.frames import open_frame

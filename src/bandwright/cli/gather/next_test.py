@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument
 
 from bandwright.cli.gather.shared import Format, Result, by_name, numbers_by_name
-from bandwright.cli.options import Decimal, Json, Seed, Text, option
+from bandwright.cli.options import DateOrder, Decimal, Json, Seed, Sheet, Text, option
 from bandwright.cli.tables import Output
 from bandwright.core.errors import InputError
 
@@ -45,6 +45,8 @@ def next_test(
     text: Text = None,
     format: Format = None,
     decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
 ) -> None:
     """Say which test to run next, or which action to take. The first row is the advice."""
     import polars as pl
@@ -55,7 +57,12 @@ def next_test(
     if (outcome is None) == (not prior) or (weight and prior):
         raise InputError("Give --outcome for a table of cases, or --prior for one of chances.")
     result, results = Result(output, json, [file, utilities, costs]), by_name("--known", known)
-    reading: dict[str, Any] = {"format": format, "decimal": decimal}
+    reading: dict[str, Any] = {
+        "format": format,
+        "decimal": decimal,
+        "date_order": date_order,
+        "sheet": sheet,
+    }
     opened = [
         Spreadsheet(file, expected=[outcome or "result"], text=text, **reading),
         Spreadsheet(utilities, expected=["action"], **reading),

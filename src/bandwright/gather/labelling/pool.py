@@ -8,6 +8,7 @@ import numpy as np
 from bandwright.core.arrays import LARGEST_VALUE, Floats, Integers
 from bandwright.core.errors import InputError, suggestion
 from bandwright.gather.greedy import maximise
+from bandwright.gather.indexes import RowIndex
 from bandwright.gather.labelling.classifiers import (
     Chances,
     chosen_classifier,
@@ -45,7 +46,8 @@ def next_labels(
 
 class Pool:
     """Rows of which some have labels. Give one label for each row, with None, NaN or "" for a
-    blank, or a dict by index.
+    blank, or a dict by position. Beside a pandas frame, a Series or an Index goes by the frame's
+    index; plain row numbers, given or returned, are always positions.
 
     "margin" takes the rows on which the two likeliest classes are closest. "committee" takes
     those on which classifiers fitted to resampled labels disagree most. "diverse" shortlists by
@@ -82,7 +84,8 @@ class Pool:
         self._labels: dict[int, Any] = {}
         self._chances: Chances | None = None
         self.classes: list[Any] = []
-        self._take(*filled(labels, len(self)))
+        self._index = RowIndex(features)
+        self._take(*filled(self._index.labels("labels", labels), len(self)))
 
     def __len__(self) -> int:
         return int(self._matrix.shape[0])
@@ -96,14 +99,14 @@ class Pool:
         """Take in some rows' labels, or corrections of them. A blank changes nothing."""
         if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable):
             raise InputError(f"labels must be a list, with one for each row, not {labels!r:.60}.")
-        rows = indices("rows", rows, len(self))
+        rows, labels = self._index.paired(rows, labels, len(self))
         places, given = filled(labels, len(rows))
         self._take(rows[places], given)
 
     def next(self, k: int = 10, *, exclude: Any = None) -> Integers:
         """`k` rows with no label, leaving out any to `exclude`. Asking again gives the same."""
         k, labelled, free = whole("k", k), self.labelled, np.ones(len(self), bool)
-        free[labelled] = free[indices("exclude", exclude, len(self))] = False
+        free[labelled] = free[self._positions("exclude", exclude)] = False
         if k > (left := int(free.sum())):
             raise InputError(
                 f"k is {k:,}, but only {left:,} of the {len(self):,} rows have a blank label and "
@@ -129,13 +132,16 @@ class Pool:
 
     def predict(self, rows: Any = None) -> list[Any]:
         """The classifier's label for some rows, by index; by default, for all."""
-        rows = np.arange(len(self)) if rows is None else indices("rows", rows, len(self))
+        rows = np.arange(len(self)) if rows is None else self._positions("rows", rows)
         if not self.classes:
             raise InputError("No row has a label yet, so there is nothing to predict from.")
         if len(self.classes) == 1 or not len(rows):
             return self.classes * len(rows)
         best = np.concatenate([self._model(self._rows(one)).argmax(1) for one in _pieces(rows)])
         return [self.classes[code] for code in best]
+
+    def _positions(self, name: str, rows: Any) -> Integers:
+        return indices(name, self._index.positions(name, rows), len(self))
 
     def _take(self, rows: Integers, labels: list[Any]) -> None:
         known = self._labels | dict(zip(rows.tolist(), labels, strict=True))

@@ -11,10 +11,12 @@ import numpy as np
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
 from bandwright.core.numbers import finite_array, real_number
+from bandwright.gather.indexes import RowIndex
 from bandwright.gather.labelling.labels import filled
 from bandwright.gather.limits import whole
 
 Noise = float | Literal["unknown"]
+END_ODDS = 1000  # to 1, on the verdict at an end of the range
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +78,15 @@ class ThresholdSearch:
     def learn(self, point: float, above: bool) -> None:
         """Take in the answer at any point."""
         point = real_number("point", point, *self._ends)
-        if not isinstance(above, numbers.Real | np.bool) or above not in (0, 1):
-            raise InputError(f"The answer must be True or False, not {above!r:.40}.")
-        self._update(np.append(self._points, point), np.append(self._above, bool(above)))
+        self._update(np.append(self._points, point), np.append(self._above, _answer(above)))
+
+    def _convincing_lead(self) -> int:
+        """By how many the answers at one point must outnumber their opposites, to be believed."""
+        wrong = int((self._above != (self._points >= self.estimate)).sum())
+        noise = (
+            min((wrong + 1) / (len(self) + 2), 0.45) if self._noise == "unknown" else self._noise
+        )
+        return math.ceil(math.log(END_ODDS) / math.log(1 / noise - 1)) if noise else 1
 
     def _update(self, points: Floats, above: Any) -> None:
         order = np.lexsort((above, points))
@@ -110,6 +118,9 @@ def find_threshold(
     """Call `ask(point)`, which says whether the point is above the threshold, until the estimate
     is within `tolerance` of it, or `most` answers are used up.
 
+    If that leads to `low` or `high`, it asks there too, and refuses answers that never turn from
+    False to True. With no answers left for that, the interval has an infinity on that side.
+
     >>> found = find_threshold(lambda dose: dose >= 0.3, tolerance=0.001)
     >>> found.labels, round(found.estimate, 2)
     (9, 0.3)
@@ -118,7 +129,22 @@ def find_threshold(
     tolerance = real_number("tolerance", tolerance, 4 * math.ulp(max(abs(low), abs(high))))
     while np.ptp(interval := search.interval(confidence)) > 2 * tolerance and len(search) < most:
         search.learn(point := search.next(), ask(point))
-    return Threshold(sum(interval) / 2, interval, len(search))
+    ends, used = list(interval), len(search)
+    near = min(interval[1] - interval[0], 2 * tolerance) if noise else 0
+    for side, end in enumerate(search._ends):
+        if abs(interval[side] - end) <= near:
+            lead, enough = 0, search._convincing_lead()
+            while abs(lead) < enough and used < most:
+                lead, used = lead + (1 if _answer(ask(end)) == side else -1), used + 1
+            if lead <= -enough:
+                raise InputError(
+                    f"ask gives {not side} even at {end:g}, so no threshold was found from {low:g} "
+                    f"to {high:g}. It must give False below the threshold and True from there up: "
+                    "negate it if it falls, or else widen the range."
+                )
+            if lead < enough:
+                ends[side] = math.inf if side else -math.inf
+    return Threshold(sum(interval) / 2, (ends[0], ends[1]), used)
 
 
 def threshold_rows(
@@ -132,6 +158,7 @@ def threshold_rows(
     >>> threshold_rows([5, 1, 4, 2, 3], [True, False, None, None, None]).rows.tolist()
     [4]
     """
+    above = RowIndex(values).labels("above", above)
     values, k = finite_array("values", values, None), whole("k", k)
     rows, answers = filled(above, len(values))
     if wrong := [answer for answer in answers if answer not in (0, 1)]:
@@ -172,6 +199,12 @@ def _likelihood(wrong: Integers, answers: int, noise: Noise) -> Floats:
 
     shape = wrong + 1, answers - wrong + 1
     return np.asarray(betaln(*shape) + np.log(betainc(*shape, 0.5).clip(1e-300)))
+
+
+def _answer(above: Any) -> bool:
+    if not isinstance(above, numbers.Real | np.bool) or above not in (0, 1):
+        raise InputError(f"The answer must be True or False, not {above!r:.40}.")
+    return bool(above)
 
 
 def _is_number(value: Any) -> bool:

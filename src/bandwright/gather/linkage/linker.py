@@ -10,9 +10,11 @@ from bandwright.core.arrays import Integers
 from bandwright.core.errors import InputError, suggestion
 from bandwright.files.source import counted
 from bandwright.gather.greedy import maximise
+from bandwright.gather.indexes import RowIndex
 from bandwright.gather.limits import whole
 from bandwright.gather.linkage.calibration import Calibration, calibration_of
 from bandwright.gather.linkage.checked import Pair, verdicts
+from bandwright.gather.linkage.checks import CHECKS, checks_of
 from bandwright.gather.linkage.columns import On, Side, paired_fields
 from bandwright.gather.linkage.model import Fit, fit, second_partners
 from bandwright.gather.linkage.pairs import Pairs
@@ -38,8 +40,9 @@ def link(
 ) -> pl.DataFrame:
     """The pairs of rows that may be the same thing: `left`, `right` and their `probability`.
 
-    `matches` and `non_matches` are pairs of row indices. A pair may bring its own verdict, as in
+    `matches` and `non_matches` are pairs of row positions. A pair may bring its own verdict, as in
     (3, 7, False). Pairs below a probability of 0.001 are left out. The options are `Linker`'s.
+    By `left_check` and `right_check`, `attach_outcomes` can tell that the rows have not moved.
 
     >>> names = ["Ada Lovelace", "Alan Turing", "Grace Hopper", "Edsger Dijkstra"]
     >>> typed = ["grace hoper", "Turing, Alan", "Ada Lovelace", "Donald Knuth"]
@@ -86,6 +89,11 @@ class Linker:
             raise InputError(f"candidates can be at most {room} for tables of this size.")
         fields = paired_fields(*sides, on, ignore)
         self._pairs = Pairs(fields, self._sizes[0], most, self._seed)
+        self._indexes = RowIndex(left), RowIndex(right)
+        self._compared = [
+            side.frame[list(dict.fromkeys(field.names[at] for field in fields))]
+            for at, side in enumerate(sides)
+        ]
         self._checked: dict[Pair, bool] = {}
         self._fitted: Fit | None = None
 
@@ -96,6 +104,7 @@ class Linker:
         for pair, verdict in listed + verdicts("non_matches", non_matches, self._sizes, False):
             if new.setdefault(pair, verdict) != verdict:
                 raise InputError(f"The pair {pair} is given both as a match and as none.")
+        self._refuse_labels([pair for pair in new if new[pair]])
         checked = self._checked | new
         for side in np.flatnonzero(self._single or ()):
             rows = np.bincount([pair[side] for pair in checked if checked[pair]], minlength=1)
@@ -108,7 +117,8 @@ class Linker:
         most = min(WIDER * CANDIDATES, self._room) if self._widens else 0
         if most > pairs.most and pairs.missed(known) > max(MISSED * len(known), 1):
             pairs = Pairs(pairs.fields, self._sizes[0], most, self._seed)
-        if (missed := pairs.missed(known)) > 0.75 * len(known) + 2:
+        by_chance = 1 - len(pairs.keys) / (self._sizes[0] * self._sizes[1])
+        if (missed := pairs.missed(known)) > 0.75 * by_chance * len(known) + 2:
             raise InputError(
                 f"{missed:,} of the {len(known):,} matches are between rows that look nothing "
                 "alike. Check that each pair is left and then right, how rows are numbered, and "
@@ -118,14 +128,22 @@ class Linker:
         self._pairs.include(self._keys(list(checked)))
 
     def links(self) -> pl.DataFrame:
-        """`left`, `right` and `probability`, in the order of the left rows, likeliest first."""
+        """What `link` gives, in the order of the left rows, likeliest first."""
         if not self._fit.evidence.tables:
             raise InputError(
                 "No match is known, and no pair agrees better than chance explains. Give some "
                 "matches; next_pairs and --check list pairs that are worth a look."
             )
         found = self._frame(np.flatnonzero(self._fit.chances >= LEAST))
-        return found.sort("left", "probability", descending=[False, True], maintain_order=True)
+        found = found.sort("left", "probability", descending=[False, True], maintain_order=True)
+        return self.with_checks(found)
+
+    def with_checks(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Pairs with a mark of each row's cells, by which a row that has moved is noticed."""
+        sides = zip(self._compared, ("left", "right"), CHECKS, strict=True)
+        return pairs.with_columns(
+            checks_of(table, pairs[side].to_numpy()).alias(name) for table, side, name in sides
+        )
 
     def next_pairs(self, k: int = 10) -> pl.DataFrame:
         """Up to `k` pairs to check: doubtful ones that differ in what makes them so."""
@@ -234,6 +252,26 @@ class Linker:
         if self._fitted is None:
             self._fitted = self._fit_to(self._checked, self._single)
         return self._fitted
+
+    def _refuse_labels(self, matches: list[Pair]) -> None:
+        """Refuse matches whose rows look more alike if their numbers are a pandas index."""
+        if not matches:
+            return
+        ends = [list(end) for end in zip(*matches, strict=True)]
+        readings = [
+            [end] if (other := index.as_labels(end)) is None else [end, other.tolist()]
+            for index, end in zip(self._indexes, ends, strict=True)
+        ]
+        as_given, *others = (
+            self._pairs.missed(self._keys(list(zip(ours, theirs, strict=True))))
+            for ours in readings[0]
+            for theirs in readings[1]
+        )
+        if others and 2 * min(others) < as_given:
+            raise InputError(
+                "The matches fit the tables' pandas index, but rows are numbered by position. "
+                "Convert them with table.index.get_indexer(labels)."
+            )
 
     def _fit_to(self, checked: Mapping[Pair, bool], single: tuple[bool, bool] | None) -> Fit:
         return fit(self._pairs, *self._split(checked), single, self._seed)

@@ -9,6 +9,7 @@ from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
 from bandwright.files.source import shown
 from bandwright.files.tables.cells import Cells, folded
+from bandwright.gather.linkage.checks import CHECKS, first_changed
 from bandwright.gather.linkage.columns import all_rows, as_cells
 
 
@@ -21,6 +22,7 @@ def attach_outcomes(
     links of probability x the outcome's `reward`, which is its expected reward, and 0 if it has
     no link. With no `reward`, each outcome counts 1, in a column named "reward". An outcome whose
     probabilities add up to more than 1 is shared in proportion, so it never counts twice.
+    Links are refused if their checks show that rows have moved or changed since.
 
     >>> links = {"left": [0, 1], "right": [0, 0], "probability": [0.75, 0.25]}
     >>> offers, sales = {"offer": ["a", "b", "a"]}, {"spend": [40]}
@@ -35,6 +37,16 @@ def attach_outcomes(
     listed = as_cells(links, "links")
     ours = _rows(listed, "left", frame.height, "decisions")
     theirs = _rows(listed, "right", len(amounts), "outcomes")
+    marks = all_rows(listed)
+    sides = zip(
+        CHECKS, (frame, all_rows(cells)), (ours, theirs), ("decisions", "outcomes"), strict=True
+    )
+    for check, table, rows, what in sides:
+        if check in marks.columns and (at := first_changed(table, rows, marks[check])) is not None:
+            raise InputError(
+                f"Row {rows[at]:,} of the {what} (counting from 0) is not the row that was linked. "
+                "Give the tables in the same order and with the compared columns, or link again."
+            )
     chances = _numbers(listed, "probability")
     _refuse(listed, "probability", ~((chances >= 0) & (chances <= 1)), "must be from 0 to 1")
     repeated = ~pl.Series(ours * len(amounts) + theirs).is_first_distinct().to_numpy()

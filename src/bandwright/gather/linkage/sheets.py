@@ -10,6 +10,7 @@ from bandwright.core.arrays import Integers
 from bandwright.files.labels import meanings
 from bandwright.files.source import counted, shown
 from bandwright.files.tables.cells import Cells, folded
+from bandwright.gather.linkage.checks import CHECKS, first_changed
 from bandwright.gather.sheets import Spreadsheet
 
 SIDES = "left", "right"
@@ -56,7 +57,9 @@ class TwoTables:
             sheet = Spreadsheet(path, expected=[*PAIR_COLUMNS, "match"])
             column = next((name for name in sheet.names if folded(name) == "match"), None)
             names, ends = self.pairs(sheet, [column])
-            rest = [name for name in sheet.others([]) if folded(name) not in PAIR_COLUMNS]
+            rest = [
+                name for name in sheet.others([]) if folded(name) not in (*PAIR_COLUMNS, *CHECKS)
+            ]
             if column is None and (rest := [name for name in rest if name not in names]):
                 raise sheet.error("name the verdicts 'match', or else list only pairs.", rest[0])
             verdicts = given = np.ones(len(sheet), bool)
@@ -94,6 +97,8 @@ class TwoTables:
                 )
             names.append(name)
             ends.append(self._indices(sheet, name, at))
+            if CHECKS[at] in known and folded(name).endswith("_row"):
+                self._check_unmoved(sheet, known[CHECKS[at]], at, ends[at])
         return names, ends
 
     def listed(self, found: pl.DataFrame, shown_columns: Sequence[tuple[str, str]]) -> pl.DataFrame:
@@ -102,11 +107,24 @@ class TwoTables:
         for side, ids in zip(SIDES, self._ids, strict=True):
             if ids is not None:
                 columns[f"{side}_id"] = ids.gather(found[side])
-        columns |= found.drop(SIDES).to_dict()
+        columns |= found.drop(*SIDES, *CHECKS).to_dict()
         for pair in shown_columns:
             for side, table, name in zip(SIDES, self.tables, pair, strict=True):
                 columns[f"{side}.{name}"] = table.written[name].gather(found[side])
+        for check, ids in zip(CHECKS, self._ids, strict=True):
+            if ids is None:
+                columns[check] = found[check]
         return pl.DataFrame(columns)
+
+    def _check_unmoved(self, sheet: Spreadsheet, name: str, side: int, rows: Integers) -> None:
+        table = self.tables[side]
+        if (at := first_changed(table.written, rows, sheet.written[name])) is not None:
+            problem = (
+                f"data row {rows[at] + 1:,} of {table.source.name} is not the row that was paired: "
+                "the table has been sorted or edited. Give it as it was, or run link again. With "
+                "--id, rows may move."
+            )
+            raise sheet.error(problem, name, at)
 
     @staticmethod
     def _read_ids(table: Spreadsheet, name: str | None) -> pl.Series | None:

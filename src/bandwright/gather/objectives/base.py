@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 from bandwright.core.arrays import Floats, Integers
+from bandwright.gather.indexes import RowIndex
 from bandwright.gather.limits import indices
 
 
@@ -20,6 +21,7 @@ class Objective(ABC):
     estimated = False  # gains come from a sample, so they bound nothing
     ceiling = math.inf  # no set is worth more
     batch = 256  # the most gains worth asking for at once, when one might have been enough
+    row_index = RowIndex()  # of the table whose rows are the items
 
     @abstractmethod
     def __len__(self) -> int:
@@ -48,9 +50,15 @@ class Objective(ABC):
         the items to try. It must be `estimated` if it leaves any out."""
         return self, items
 
+    def aligned(self, name: str, given: Any) -> Any:
+        """A value for each item, in the items' order even if it is a pandas Series."""
+        return self.row_index.aligned(name, given)
+
     def value_of(self, items: Any) -> float:
         """The value of any set."""
-        return self.holding(indices("items", items, len(self))).value()
+        return self.holding(
+            indices("items", self.row_index.positions("items", items), len(self))
+        ).value()
 
     def holding(self, items: Integers) -> Self:
         """A copy whose set is these items. The original stays as it is."""

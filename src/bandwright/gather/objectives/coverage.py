@@ -8,6 +8,7 @@ import numpy as np
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError, suggestion
 from bandwright.features.values import feature_name, is_number
+from bandwright.gather.indexes import RowIndex, by_name
 from bandwright.gather.limits import amounts
 from bandwright.gather.matrices import encode
 from bandwright.gather.objectives.base import Objective
@@ -28,6 +29,7 @@ class Coverage(Objective):
 
     def __init__(self, features: Any, *, weights: Any = None) -> None:
         self._covers, self.things = (_of_sets if _are_sets(features) else _of_table)(features)
+        self.row_index, weights = RowIndex(features), by_name("weights", weights, self.things)
         if isinstance(weights, Mapping):
             if unknown := weights.keys() - set(self.things):
                 name, names = min(map(str, unknown)), map(str, self.things)

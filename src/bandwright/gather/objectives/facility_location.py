@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from bandwright.core.arrays import Floats, Integers, Singles
+from bandwright.gather.indexes import RowIndex
 from bandwright.gather.limits import amounts, indices, whole
 from bandwright.gather.matrices import as_matrix
 from bandwright.gather.objectives.base import Objective
@@ -45,7 +46,8 @@ class FacilityLocation(Objective):
         self._space = space = Space(as_matrix(features, scale=scale))
         usual, self._power = WIDE_SAMPLE if space.width > WIDE else SAMPLE, 2 if squared else 1
         self._sample = usual if sample is None else whole("sample", sample, 1)
-        size = space.rows
+        size, self.row_index = space.rows, RowIndex(features)
+        weights = self.aligned("weights", weights)
         self._weights = np.ones(size) if weights is None else amounts("weights", weights, size)
         self.reach = (2 * space.radius) ** self._power
         self.ceiling = self.reach * float(self._weights.sum())
@@ -58,7 +60,9 @@ class FacilityLocation(Objective):
 
     def distances(self, items: Any) -> Floats:
         """Each row's distance to the nearest of these."""
-        squares = self._space.nearest(indices("items", items, len(self)))
+        squares = self._space.nearest(
+            indices("items", self.row_index.positions("items", items), len(self))
+        )
         return np.minimum(squares if self._power == 2 else np.sqrt(squares), self.reach)
 
     def prepared(

@@ -10,6 +10,7 @@ from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
 from bandwright.core.jit import routine
 from bandwright.gather.columns import as_column, as_columns, codes_of
+from bandwright.gather.indexes import RowIndex, by_name
 from bandwright.gather.limits import whole
 from bandwright.gather.objectives.base import Objective
 from bandwright.offline.tables import quantile_bins
@@ -38,7 +39,7 @@ class InformationGain(Objective):
         self, features: Any, labels: Any, *, bins: int = 5, corrected: bool = True
     ) -> None:
         bins, (self.columns, columns) = whole("bins", bins, 2), as_columns(features, "features")
-        series = as_column(labels, "labels")
+        series = as_column(RowIndex(features).aligned("labels", labels), "labels")
         if len(series) != len(columns[0]):
             raise InputError(f"There are {len(columns[0]):,} rows, but {len(series):,} labels.")
         if not (known := series.is_not_null()).any():
@@ -56,6 +57,10 @@ class InformationGain(Objective):
 
     def __len__(self) -> int:
         return len(self._codes)
+
+    def aligned(self, name: str, given: Any) -> Any:
+        named = self.columns != list(range(len(self)))
+        return by_name(name, given, self.columns) if named else given
 
     def clear(self) -> None:
         self._value = 0.0

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from bandwright.core.arrays import Floats, Integers
+from bandwright.gather.indexes import RowIndex
 from bandwright.gather.kernels import KERNELS, checked_kernel, usual_distance
 from bandwright.gather.limits import positive
 from bandwright.gather.matrices import as_matrix
@@ -41,6 +42,7 @@ class LogDeterminant(Objective):
         scale: bool | None = None,
     ) -> None:
         self._points = as_matrix(features, scale=scale)
+        self.row_index = RowIndex(features)
         self._kernel = checked_kernel(kernel, "linear")
         self._noise, self._size = positive("noise", noise), self._points.shape[0]
         if length_scale is None:

@@ -12,6 +12,7 @@ from bandwright.core.errors import InputError, listing, suggestion
 from bandwright.core.numbers import real_number
 from bandwright.files.tables.cells import folded
 from bandwright.gather.greedy import Selection, maximise
+from bandwright.gather.indexes import RowIndex, by_name, index_of
 from bandwright.gather.kernels import checked_kernel
 from bandwright.gather.limits import indices, positive
 from bandwright.gather.objectives.conditioning import Conditioning
@@ -81,6 +82,7 @@ class Field:
 
     With no `mean`, the sites share one that each prediction finds from its own readings (ordinary
     kriging). `names` may stand for indices. `coordinates` put the sites on a report's map.
+    A pandas Series or frame that is indexed by the sites' names is matched by name.
 
     >>> field = Field([[4.0, 2.0], [2.0, 2.0]], mean=[10.0, 20.0])
     >>> field.predict([0], [12.0])
@@ -104,13 +106,15 @@ class Field:
             )
         size = checked_size(len(matrix))
         self.covariance, self._factor = factored(matrix)
-        self.mean = None if mean is None else as_numbers("mean", mean)
-        if self.mean is not None and self.mean.shape not in ((), (size,)):
-            raise InputError(f"mean must be one number, or one for each of {size:,} sites.")
         usual = getattr(covariance, "columns", range(size))
         self.names = list(map(str, usual if names is None else names))
         if not len(self.names) == len(set(self.names)) == size:
             raise InputError(f"names must give each of {size:,} sites a name of its own.")
+        coordinates = _by_site("coordinates", coordinates, self.names)
+        self._index = RowIndex(coordinates)
+        self.mean = None if mean is None else as_numbers("mean", self._aligned("mean", mean))
+        if self.mean is not None and self.mean.shape not in ((), (size,)):
+            raise InputError(f"mean must be one number, or one for each of {size:,} sites.")
         self.coordinates = None if coordinates is None else as_coordinates(coordinates, size)
         self.degrees = degrees
         self.relative = False  # whether the variance is a stand-in for one that is not known
@@ -133,11 +137,12 @@ class Field:
         if table.ndim != 2:
             raise InputError(f"readings must be times x sites, but its shape is {table.shape}.")
         size = checked_size(table.shape[1])
+        names = getattr(readings, "columns", None) if names is None else names
+        coordinates = _by_site("coordinates", coordinates, names)
         points = (
             None if coordinates is None else as_points(as_coordinates(coordinates, size), degrees)
         )
         mean, covariance = estimated_moments(table, points)
-        names = getattr(readings, "columns", None) if names is None else names
         return cls(covariance, mean, names=names, coordinates=coordinates, degrees=degrees)
 
     @classmethod
@@ -160,6 +165,15 @@ class Field:
         the median distance and 0.05. With no `variance`, each prediction finds one from its
         readings if it has four, and `uncertainty` is relative to a site far from any sensor.
         """
+        if names is None and (index := index_of(coordinates)) is not None:
+            names = (
+                index if index.inferred_type in ("string", "categorical") or index.name else None
+            )
+        coordinates = _by_site("coordinates", coordinates, names)
+        if index_of(survey) is not None and survey.ndim == 2:
+            survey = _by_site("survey", survey.T, names).T
+        else:
+            survey = _by_site("survey", RowIndex(coordinates).aligned("survey", survey), names)
         points = as_points(as_coordinates(coordinates, None), degrees)
         size, kernel = checked_size(len(points)), checked_kernel(kernel)
         length = None if length_scale is None else positive("length_scale", length_scale)
@@ -189,6 +203,7 @@ class Field:
             raise InputError(f"criterion cannot be {criterion!r:.40}. {suggestion(name, CRITERIA)}")
         held, barred = self._sites("chosen", chosen), self._sites("exclude", exclude)
         objective = CRITERIA[name](self.covariance, self._factor)
+        costs = self._aligned("costs", costs)
         found = maximise(objective, k, costs=costs, budget=budget, chosen=held, exclude=barred)
         return Placement(**vars(found), field=self, chosen=held, criterion=name)
 
@@ -202,6 +217,9 @@ class Field:
         sites = self._sites("sensors", sensors)
         if np.asarray(sensors).dtype != bool and len(sites) != np.size(sensors):
             raise InputError("sensors must be a list that names each site once.")
+        index = index_of(readings) if getattr(readings, "ndim", 0) == 1 else None
+        if index is not None and (_are_names(self.names) or index.dtype.kind in "iu"):
+            readings = by_name("readings", readings, [self.names[at] for at in sites])
         rows = as_rows("readings", readings, len(sites))
         sites = self._in_order(sites, list(map(str, getattr(readings, "columns", ()))))
         found = Prediction(*np.empty((2, len(rows), len(self))))
@@ -217,8 +235,7 @@ class Field:
         places, written = {folded(self.names[at]): at for at in sites}, list(map(folded, header))
         if len(places) == len(sites) and set(written) == set(places):
             return np.array([places[name] for name in written], np.int64)
-        numbered = self.names == list(map(str, range(len(self))))
-        if not numbered and not set(written).isdisjoint(map(folded, self.names)):
+        if _are_names(self.names) and not set(written).isdisjoint(map(folded, self.names)):
             wanted = listing(self.names[at] for at in sites)
             if header != [self.names[at] for at in sites]:
                 raise InputError(f"readings has {listing(header)}, but the sensors are {wanted}.")
@@ -253,8 +270,13 @@ class Field:
         deviations[sites] = 0
         return deviations
 
+    def _aligned(self, option: str, given: Any) -> Any:
+        return _by_site(option, self._index.aligned(option, given), self.names)
+
     def _sites(self, option: str, given: Any) -> Integers:
         """Indices, from indices, names or a mask."""
+        if index_of(given) is not None and given.dtype.kind == "b":
+            given = self._aligned(option, given)
         listed = [given] if isinstance(given, str) else list(given) if np.iterable(given) else []
         if listed and all(isinstance(name, str) for name in listed):
             places = {name: place for place, name in enumerate(self.names)}
@@ -262,7 +284,17 @@ class Field:
                 if name not in places:
                     raise InputError(f"{option}: {name!r} is no site. {suggestion(name, places)}")
             given = [places[name] for name in listed]
+        elif index_of(given) is None:
+            given = self._index.positions(option, given)
         return indices(option, given, len(self))
+
+
+def _are_names(names: Sequence[Any] | None) -> bool:
+    return names is not None and any(str(name) != str(at) for at, name in enumerate(names))
+
+
+def _by_site(option: str, given: Any, names: Any) -> Any:
+    return by_name(option, given, list(names)) if _are_names(names) else given
 
 
 def place_sensors(

@@ -13,6 +13,7 @@ from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError, suggestion
 from bandwright.features.values import is_number
 from bandwright.gather.columns import as_columns, codes_of
+from bandwright.gather.indexes import RowIndex
 from bandwright.gather.limits import amounts, whole
 from bandwright.gather.value.mixtures import fitted_mixture
 from bandwright.offline.tables import quantile_bins
@@ -112,7 +113,7 @@ class OutcomeModel:
             codes, owners = codes[owners >= 0], owners[owners >= 0]
             model._weights, model._owners, tables = fitted_mixture(codes, sizes, owners, seed)
         else:
-            weights = amounts("weights", weights, len(owners))
+            weights = amounts("weights", RowIndex(cases).aligned("weights", weights), len(owners))
             if min(codes.min(), owners.min()) < 0 or not weights.any():
                 raise InputError("A table with weights may have no gaps, and needs some weight.")
             model._weights, model._owners = weights / weights.sum(), owners
