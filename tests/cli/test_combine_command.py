@@ -34,4 +34,5 @@ def test_a_dirty_cell_is_named_and_nothing_is_written(run):
     done = run("combine", "sales.csv", "--outcome", "y", "-o", "out.csv")
     assert done.status == 1
     assert "data row 3, column 'b': '2x' is not a number" in done.remarks[0]
+    assert done.remarks[0].endswith("Correct or empty the cell, or --ignore the column.")
     assert not Path("out.csv").exists()

@@ -119,6 +119,7 @@ def test_a_portfolio_follows_the_published_update_and_nears_the_best_rebalancing
         shares /= shares.sum()
     fixed = experts.Portfolio(4, rate=0.05)
     assert fixed.run(relatives).report.best == relatives.prod(axis=0).argmax()
+    assert fixed.report().regret == pytest.approx(math.log(relatives.prod(axis=0).max() / wealth))
     assert fixed.wealth == pytest.approx(wealth, rel=1e-10)
     best = minimize(lambda x: -np.log(relatives @ (x**2 / (x @ x))).sum(), np.ones(4)).fun
     report = experts.Portfolio(4).run(relatives).report

@@ -159,3 +159,83 @@ def test_scores_by_hand_from_pandas():
 def test_refusals_name_the_cause(options, words):
     with pytest.raises(bw.InputError, match=words):
         experts.combine(frame(), "y", **options)
+
+
+MONTHS = [datetime.date(1998 + at // 12, at % 12 + 1, 1) for at in range(6, 36)]
+DAYS = [datetime.date(2023, 12, 20) + datetime.timedelta(at) for at in range(30)]
+LABELS = [
+    *([f"{one:{way}}" for one in MONTHS] for way in ("%b-%y", "%B %Y", "%y-%b", "%m/%Y", "%b")),
+    *([f"{one:{way}}" for one in DAYS] for way in ("%b-%d", "%d %b")),
+    [f"{one:%b-}{one.year - 1978}" for one in MONTHS],
+    [f"Q{at % 4 + 1} {2019 + at // 4}" for at in range(30)],
+    [f"{at % 4 + 1}Q{19 + at // 4}" for at in range(30)],
+    [f"2024-W{at + 1}" for at in range(30)],
+    [f"Week {at + 1}" for at in range(30)],
+    [f"FY{1990 + at}" for at in range(30)],
+]
+
+
+@pytest.mark.parametrize("labels", LABELS, ids=lambda labels: labels[0])
+def test_periods_in_words_are_put_in_order(labels):
+    table = frame(30).drop("day", "shop")
+    wanted = experts.combine(table, "y").table["combined"]
+    table = table.with_columns(period=pl.Series(labels))
+    assert experts.combine(table, "y").table["combined"].equals(wanted)
+    assert experts.combine(table.reverse(), "y").table["combined"].reverse().equals(wanted)
+
+
+def test_shuffled_months_are_put_in_order_under_any_name():
+    table = frame(30).drop("day").with_columns(when=pl.Series(LABELS[7]))
+    rows = np.random.default_rng(0).permutation(30)
+    assert experts.combine(table[rows], "y").table.equals(experts.combine(table, "y").table[rows])
+
+
+@pytest.mark.parametrize(
+    ("name", "times"),
+    [
+        ("Monat", ["Dez-24", "Nov-24", "Sep-24"]),
+        ("period", ["autumn", "summer", "spring"]),
+        ("month", ["Mar", "Jan", "Feb"]),
+        ("year", [2024, 2024, 2023]),
+        ("week", [2, 1, 52]),
+    ],
+)
+def test_times_in_no_clear_order_are_refused(name, times):
+    table = pl.DataFrame({name: times, "a": [1, 2, 3], "y": [1, 2, 3]})
+    with pytest.raises(bw.InputError, match=f"'{name}': cannot tell the order"):
+        experts.combine(table, "y")
+    assert experts.combine(table, "y", ignore=name).rows == 3
+
+
+def test_months_that_run_against_their_years_are_refused():
+    table = pl.DataFrame(
+        {"year": [2024, 2024, 2023], "month": ["Jan", "Feb", "Mar"], "a": 1, "y": 2}
+    )
+    with pytest.raises(bw.InputError, match="cannot tell the order"):
+        experts.combine(table, "y")
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_columns_are_matched_by_name(kind, tmp_path):
+    usual, swapped = kind({"good": [0], "bad": [1]}), kind({"bad": [1], "good": [0]})
+    hedge, combiner = experts.Hedge(2, rate=1), experts.Combiner(2, method="hedge", rate=1)
+    majority, row = experts.WeightedMajority(2, beta=1 / math.e), pd.Series({"bad": 1, "good": 0})
+    with pytest.raises(bw.InputError):
+        hedge.run(kind({"x": [math.nan], "z": [0]}))
+    combiner.predict(row)
+    for table in (usual, swapped):
+        hedge.run(table)
+        combiner.run(table, [0])
+        majority.follow(table, [0])
+    hedge.save(tmp_path / "hedge")
+    hedge = experts.Hedge(2, rate=1).restore(tmp_path / "hedge")
+    hedge.update(row)
+    combiner.update(row, 0)
+    majority.learn(row, 0)
+    bad = 1 / (1 + math.exp(3))
+    assert hedge.names == combiner.names == majority.names == ("good", "bad")
+    assert [hedge.point()[1], majority.point()[1], combiner.predict(row)] == pytest.approx(
+        [bad] * 3
+    )
+    with pytest.raises(bw.InputError, match="differ in 'bad'"):
+        hedge.run(kind({"good": [0], "new": [1]}))

@@ -194,3 +194,41 @@ def paying(reward):
 def test_refusals_name_the_cause(make, options, words):
     with pytest.raises(bw.BandwrightError, match=words):
         multistep.psdp(make(), **options)
+
+
+def test_a_plan_refuses_what_it_did_not_learn_from(tmp_path):
+    env = gym.make("FrozenLake-v1")
+    multistep.psdp(env, 5, transitions=500, passes=1, seed=1).plan.save(tmp_path / "plan")
+    plan = multistep.load(tmp_path / "plan")
+    for whole in ((0, {}), env.reset()):
+        with pytest.raises(bw.InputError, match="Give its first item"):
+            plan.act(whole, 0)
+    with pytest.raises(bw.InputError, match="is '0', but the plan learned from numbers"):
+        plan.act("0", 0)
+    with pytest.raises(bw.InputError, match=r"Discrete\(16\), and .* Discrete\(64\)"):
+        multistep.evaluate(plan, gym.make("FrozenLake8x8-v1"))
+    env.action_space = gym.spaces.Discrete(2)
+    with pytest.raises(bw.InputError, match="action_space Discrete"):
+        multistep.evaluate(plan, env)
+
+
+def test_episodes_that_pay_alike_leave_room_for_a_rare_one(tmp_path):
+    env, options = Toy(lambda r: 0, lambda s, a, t, r: (s, a, False)), {"transitions": 500}
+    multistep.psdp(env, 2, actions=[0, 1], seed=1, **options).plan.save(tmp_path / "plan")
+    value = multistep.evaluate(multistep.load(tmp_path / "plan"), env, episodes=10)
+    assert value.interval == pytest.approx((2 * 0.6915, 2), abs=1e-4)  # Clopper and Pearson
+    flat = multistep.psdp(paying(0), 2, actions=[0], **options)
+    assert flat.value.interval == (-np.inf, np.inf)
+
+
+def test_tied_actions_are_equally_likely_and_only_the_seed_draws_them():
+    flat = Toy(lambda r: r.random(2), lambda s, a, t, r: (s, 0, False))
+    plan = multistep.psdp(flat, 1, actions=[0, 1], transitions=100, passes=1, seed=1).plan
+    for _ in range(5):
+        plan.act([0.5, 0.5], 0)
+        assert plan.distribution([0.5, 0.5], 0).tolist() == [0.5, 0.5]
+    assert plan.chances(np.array([[0.5, 0.5]]), 0).tolist() == [[0.5, 0.5]]
+    flat.move = lambda s, action, t, r: (s, action * s[0], False)
+    assert len({multistep.evaluate(plan, flat, episodes=20, seed=1) for _ in range(2)}) == 1
+    with pytest.raises(bw.InputError, match="learned from numbers"):
+        plan.act([0.5, "0.5"], 0)

@@ -170,6 +170,7 @@ class Misshapen(worlds.Environment):
         (lambda: worlds.Bernoulli(["a"]), "a list or dict of numbers"),
         (lambda: worlds.Continuum(lambda x: None), "finite numbers"),
         (lambda: worlds.Recorded([[0, 1]], [[[0, 0]]]), "some above 0"),
+        (lambda: worlds.Recorded([[1, np.nan]]), "0, 1. .counting from 0. is nan"),
         (lambda: bw.simulate(recipes.ucb1(), worlds.Gaussian()), "pays normal noise, but"),
         (lambda: bw.simulate(recipes.ucb1(), worlds.Recorded([[0, 3]])), "pays 0 to 3, but"),
         (lambda: bw.simulate(recipes.ucb1(["a"]), worlds.Bernoulli()), "the policy's are 'a'"),

@@ -1,5 +1,6 @@
 """The forecasts, outcomes and times of a table."""
 
+import itertools
 import os
 import re
 from collections.abc import Sequence
@@ -11,16 +12,23 @@ import polars as pl
 
 from bandwright.core.arrays import Floats, Integers
 from bandwright.core.errors import InputError
+from bandwright.experts.periods import in_time, look_like_periods
 from bandwright.files.formats import check_readings
 from bandwright.files.source import Source, shown
 from bandwright.files.tables.cells import Cells
 from bandwright.files.tables.frames import is_frame, open_frame
 from bandwright.files.tables.readers import open_table
-from bandwright.files.tables.survey import surveyed
+from bandwright.files.tables.survey import Survey
 
 PERIOD = r"^\d{4}[-/ ]?([-/]\d\d|[QqHh]\d|[WwMm]\d\d)([-/]\d\d([T ].*)?)?$"  # these sort as text
 TIMES = "t|time|timestamp|date|step|round|period|hour|day|week|month|quarter|year"
 COUNTER = re.compile(rf"{TIMES}|(.*[ _])?id|row|index|unnamed: 0|__index_level_0__", re.IGNORECASE)
+CYCLES = "hour|day|week|month|quarter"  # their numbers start again
+SAMPLE = 50  # labels
+UNORDERED = (
+    "cannot tell the order of these times. Give --time a column of dates such as 2024-12, or put "
+    "the oldest row first and --ignore this column."
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,19 @@ class Columns:
     steps: Integers
     kept: pl.DataFrame  # the time, what was asked for, and the outcome
     notes: list[str]
+
+
+class _Survey(Survey):
+    """Its advice names only options that `combine` has."""
+
+    def __init__(
+        self, cells: Cells, keys: Sequence[str], decimal: str | None, date_order: str | None
+    ) -> None:
+        super().__init__(cells, keys, (), decimal, date_order, "--ignore the column")
+        self._or_else = "Correct or empty the cell, or --ignore the column."
+        for batch in cells.batches():
+            self.add(batch)
+        self.finish()
 
 
 def cells_of(table: Any, expected: Sequence[str], format: str | None, sheet: str | None) -> Cells:
@@ -66,7 +87,7 @@ def read_columns(
     free = [key for key in cells.names if key not in roles and not cells.nested(key)]
     looked_at = [] if chosen and clocks else free
     keys = [target, *chosen, *clocks, *looked_at]
-    survey = surveyed(cells, keys, (), decimal, date_order)
+    survey = _Survey(cells, keys, decimal, date_order)
     typed = pl.concat([survey.convert(batch) for batch in cells.batches()])
     typed.columns, notes = keys, cells.notes + survey.notes
 
@@ -108,18 +129,63 @@ def _may_forecast(cells: Cells, column: pl.Series) -> bool:
     return named and column.dtype.is_numeric() and column.cast(pl.Float64).is_finite().any()
 
 
-def _counts_time(cells: Cells, column: pl.Series) -> bool:
-    """Whether it is named as a time, and goes one way in every row."""
-    if not (column.dtype.is_numeric() and re.fullmatch(TIMES, cells.names[column.name], re.I)):
+def _counts_time(column: pl.Series) -> bool:
+    """Whether it goes one way in every row."""
+    if not column.dtype.is_numeric():
         return False
     return column.cast(pl.Float64).diff()[1:].sign().unique().to_list() in ([1.0], [-1.0])
 
 
 def _likely_time(cells: Cells, typed: pl.DataFrame) -> str | None:
-    """The first column of dates or periods, or else one that counts time."""
-    dated = [one for one in typed if one.dtype in (pl.Date, pl.Datetime) or _holds_periods(one)]
-    counting = [one for one in typed if _counts_time(cells, one)]
-    return next((column.name for column in dated + counting if column.n_unique() > 1), None)
+    """The first column of dates or periods, or else one that counts time.
+
+    With none, the table's order is taken, unless a column casts doubt on it.
+    """
+    varied = [one for one in typed if one.n_unique() > 1]
+    texts = [one for one in varied if _is_text(one)]
+    named = [one for one in varied if re.fullmatch(TIMES, cells.names[one.name], re.I)]
+    labelled = [
+        one
+        for one in texts
+        if any(one is other for other in named)
+        or look_like_periods(_labels(one.unique(maintain_order=True).head(SAMPLE)))
+    ]
+    years = [one for one in named if cells.names[one.name].lower() == "year"]
+    likely = itertools.chain(
+        (one for one in varied if one.dtype in (pl.Date, pl.Datetime) or _holds_periods(one)),
+        (one for one in named if _counts_time(one)),
+        (one for one in labelled if _orders(one, years)),
+    )
+    if (clock := next(likely, None)) is not None:
+        return clock.name
+    if doubts := labelled + [one for one in named if _goes_back(one, cells.names[one.name])]:
+        raise cells.error(UNORDERED, doubts[0].name)
+    return None
+
+
+def _orders(column: pl.Series, years: list[pl.Series]) -> bool:
+    """Whether its labels give an order, and one that no column of years contradicts."""
+    if (times := in_time(_labels(column))) is None:
+        return False
+    rows = column.is_not_null().arg_true().gather(times.argsort(kind="stable"))
+    return not any(_goes_back(one.gather(rows), "year") for one in years)
+
+
+def _goes_back(column: pl.Series, name: str) -> bool:
+    """Whether a count of time falls, other than as weeks do at the end of a year."""
+    if not column.dtype.is_numeric():
+        return False
+    moves = column.cast(pl.Float64).fill_nan(None).drop_nulls().diff()
+    falls, rises = (moves < 0).sum(), (moves > 0).sum()
+    return falls > (rises / 2 if re.fullmatch(CYCLES, name, re.I) else 0)
+
+
+def _is_text(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def _labels(column: pl.Series) -> list[str]:
+    return column.drop_nulls().cast(pl.String).to_list()
 
 
 def _holds_periods(column: pl.Series) -> bool:
@@ -139,7 +205,6 @@ def _numbers(cells: Cells, column: pl.Series) -> pl.Series:
 
 
 def _steps(cells: Cells, times: pl.Series) -> Integers:
-    """Text that does not sort by time, such as a month's name, is taken in the table's order."""
     times = times.fill_nan(None) if times.dtype.is_float() else times
     if times.has_nulls():
         problem = "the time is missing. Fill it in, or --ignore the column to keep the rows' order."
@@ -148,5 +213,7 @@ def _steps(cells: Cells, times: pl.Series) -> Integers:
         instants = times.str.replace(" ", "T").str.to_datetime("%+", strict=False)
         times = times if instants.has_nulls() else instants
     elif not (times.dtype.is_numeric() or times.dtype.is_temporal()):
-        times = times.rle_id()
+        if (order := in_time(_labels(times))) is None:
+            raise cells.error(UNORDERED, times.name)
+        times = pl.Series(order)
     return (times.rank("dense").cast(pl.Int64) - 1).to_numpy()

@@ -13,6 +13,7 @@ from bandwright.core.dispatch import inline, kernel
 from bandwright.core.errors import InputError, suggestion
 from bandwright.core.numbers import real_array, real_number, whole_number
 from bandwright.core.vectors import dot
+from bandwright.experts.names import matched
 from bandwright.experts.seated import Regret, Seated
 from bandwright.experts.weights import (
     ALL,
@@ -255,10 +256,11 @@ class Combiner(Seated[Regret]):
 
     def run(self, forecasts: ArrayLike, outcomes: ArrayLike) -> Combined:
         """`predict` and then `update` for each row. A missing outcome teaches nothing."""
-        table = real_array("forecasts", forecasts, None, self._size)
-        rows = np.column_stack([table, real_array("outcomes", outcomes, len(table))])
         with self._lock:
-            rounds = self._run(rows)
+            given, names = matched(forecasts, self.names)
+            table = real_array("forecasts", given, None, self._size)
+            rows = np.column_stack([table, real_array("outcomes", outcomes, len(table))])
+            rounds, self.names = self._run(rows), names
             return Combined(
                 rounds.points[:, -1], rounds.points[:, :-1], rounds.losses, self.report()
             )

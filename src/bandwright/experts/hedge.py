@@ -12,6 +12,7 @@ from bandwright.core.errors import InputError
 from bandwright.core.numbers import real_number, whole_number
 from bandwright.core.vectors import least_of
 from bandwright.experts.loop import copy
+from bandwright.experts.names import matched
 from bandwright.experts.player import Mixer, Played
 from bandwright.experts.seated import MOST_DIMENSIONS, Regret
 from bandwright.experts.weights import ALL, FALLING, Weights, learn, new_weights, regret_bound
@@ -154,18 +155,24 @@ class WeightedMajority(_Exponential):
 
     def predict(self, advice: Sequence[Any]) -> Any:
         """The advice of this round's drawn expert. Advice is any label."""
+        advice, _ = matched(advice, self.names, row=True)
         return self._advice([advice])[0, self.choose()]
 
     def learn(self, advice: Sequence[Any], outcome: Any) -> None:
         """End a round with the right answer."""
-        self.update(_mistakes(self._advice([advice]), [outcome])[0])
+        with self._lock:
+            advice, names = matched(advice, self.names, row=True)
+            self.update(_mistakes(self._advice([advice]), [outcome])[0])
+            self.names = names
 
     def follow(
         self, advice: Sequence[Sequence[Any]], outcomes: Sequence[Any]
     ) -> tuple[NDArray[Any], Played[Regret]]:
         """`predict` and `learn` for each row of advice. Returns the predictions and the play."""
-        table = self._advice(advice)
-        played = self.run(_mistakes(table, outcomes))
+        with self._lock:
+            advice, names = matched(advice, self.names)
+            table = self._advice(advice)
+            played, self.names = self.run(_mistakes(table, outcomes)), names
         return table[np.arange(len(table)), played.choices], played
 
     def _advice(self, advice: Any) -> NDArray[Any]:

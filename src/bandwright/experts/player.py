@@ -12,6 +12,7 @@ from bandwright.core.errors import InputError
 from bandwright.core.numbers import real_array, whole_number
 from bandwright.experts import loop
 from bandwright.experts.loop import UNAIMED, Rounds
+from bandwright.experts.names import matched
 from bandwright.experts.seated import R, Seated
 
 Adversary = Callable[[int, Floats], ArrayLike]
@@ -53,7 +54,9 @@ class Player(Seated[R]):
                 return self._run_in_steps(given, count)
             if rounds is not None:
                 raise InputError("rounds= is for a function. An array has a row for each round.")
-            return self._played(self._run(self._rows(given)))
+            table, names = matched(given, self.names)
+            played, self.names = self._run(self._rows(table)), names
+            return self._played(played)
 
     def _rows(self, given: ArrayLike) -> Floats:
         return real_array(self._given, given, None, self._width)

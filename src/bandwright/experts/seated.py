@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import math
 import os
 import struct
 import threading
@@ -22,6 +23,7 @@ from bandwright.core.saved import read_saved, write_saved
 from bandwright.core.state import State, lasting
 from bandwright.experts import loop
 from bandwright.experts.loop import ABSORB, AIM, CHECK, DONE, RECORD, UNAIMED, Rounds, Seat
+from bandwright.experts.names import Names, matched
 from bandwright.policy.policy import checked_seed
 
 MOST_DIMENSIONS = 1 << 26
@@ -51,8 +53,11 @@ class Seated(Generic[R]):
     """A state, bound to the compiled loop.
 
     It can be copied, and shared between threads. A call that is refused changes nothing.
+    The first frame or labelled row that it learns sets its `names`. Later ones are matched to
+    those, and every result is in their order. Arrays and lists go by position.
     """
 
+    names: Names = None
     _given: ClassVar[str] = "losses"
     _draws: ClassVar[bool] = False
     _takes_gaps: ClassVar[bool] = False
@@ -113,9 +118,8 @@ class Seated(Generic[R]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what it has learned to one file, atomically. The file holds no code."""
         with self._lock:
-            write_saved(
-                Path(path), {"player": repr(self), "facts": self._digest}, lasting(self._seat)
-            )
+            header = {"player": repr(self), "facts": self._digest, "names": self.names}
+            write_saved(Path(path), header, lasting(self._seat))
 
     def restore(self, path: str | os.PathLike[str]) -> Self:
         """Go on from a file that was saved by a player built in the same way."""
@@ -131,6 +135,7 @@ class Seated(Generic[R]):
                 raise PolicyFileError(f"{path} is not a sound player: its arrays differ.")
             for name, array in own.items():
                 array[...] = arrays[name]
+            self.names = tuple(header.get("names") or ()) or None
         return self
 
     def __repr__(self) -> str:
@@ -162,6 +167,7 @@ class Seated(Generic[R]):
         """Play one round. Plain arrays and lists of the right size take a short cut."""
         if self._counts[UNAIMED]:
             self._aim()
+        names = None
         try:
             if type(given) is np.ndarray:
                 self._items[:] = given
@@ -170,12 +176,15 @@ class Seated(Generic[R]):
             else:
                 raise ValueError
         except (ValueError, struct.error):
+            given, names = matched(given, self.names, row=True)
             self._one.given[0, : len(self._items)] = real_array(
                 self._given, given, len(self._items)
             )
         seat, one = self._addresses
         if (place := self._call(seat, one, self._task, 1, 0.0)) != DONE:
             raise self._refusal(self._row[place], None, place)
+        if names and not math.isnan(self._loss[0]):
+            self.names = names
         return self._loss[0]
 
     def _run(self, rows: Floats) -> Rounds:
@@ -191,6 +200,9 @@ class Seated(Generic[R]):
         return rounds
 
     def _place(self, row: int | None, column: int) -> str:
+        if self.names:
+            where = "" if row is None else f", row {row} (counting from 0)"
+            return f"{self._given}{where}, column {self.names[column]!r}"
         place = f"item {column}" if row is None else f"row {row}, column {column}"
         return f"{self._given}, {place} (counting from 0)"
 

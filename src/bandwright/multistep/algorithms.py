@@ -109,13 +109,14 @@ def cpi(
 def evaluate(
     plan: Plan, env: Environment, *, episodes: int = 1000, seed: int | None = None
 ) -> Value:
-    """Play a plan for so many episodes."""
+    """Play a plan for so many episodes, in an environment with the spaces that it learned in."""
     if not isinstance(plan, Plan):
         raise InputError(f"evaluate takes a plan, such as result.plan, not {plan!r:.80}.")
     world = World(env, plan.horizon, plan.actions, checked_seed(seed))
+    world.adopt(plan.origin)
     actor = following(plan, world)
     count = whole_number("episodes", episodes, 2, 1 << 40)
-    return value_of([world.episode(actor, None) for _ in range(count)])
+    return value_of([world.episode(actor, None) for _ in range(count)], world)
 
 
 def _passes(search: Search, improve: Callable[[Search, Trial | None], Trial]) -> Result:
@@ -132,4 +133,5 @@ def _passes(search: Search, improve: Callable[[Search, Trial | None], Trial]) ->
     margin = SURE if search.tabular else 0.0  # a later table knows all that an earlier one did
     plan = best[0] if best[1].beats(last[1], margin) else last[0]
     value = search.last_trial(plan)
+    plan.origin = search.world.origin()
     return Result(plan, value, history, search.world.spent, search.learner, search.stationary)

@@ -1,6 +1,7 @@
 """A policy for each step of an episode."""
 
 import bisect
+import dataclasses
 import itertools
 import os
 from collections.abc import Sequence
@@ -16,8 +17,8 @@ from bandwright.core.errors import InputError, PolicyFileError
 from bandwright.core.numbers import whole_number
 from bandwright.core.saved import Arrays, read_saved, write_saved
 from bandwright.features.values import snapshot
-from bandwright.multistep.rules import ANY, ModelRule, Rule, TableRule
-from bandwright.multistep.world import Key, flattened
+from bandwright.multistep.rules import ModelRule, Rule, TableRule
+from bandwright.multistep.world import Key, Origin, flattened
 from bandwright.policy.contents import from_file, to_file
 
 NEGLIGIBLE = 0.01  # of a mixture
@@ -35,7 +36,8 @@ class Plan:
         self.actions, self.horizon = actions, len(layers[0])
         self._layers, self._weights, self._seed = list(layers), list(weights), seed
         self._edges, self._dice = list(itertools.accumulate(weights))[:-1], Random(seed)
-        self._width = next((rule for rule in layers[-1] if type(rule) is not Rule), Rule()).width
+        self._learned = next((rule for rule in layers[-1] if type(rule) is not Rule), Rule())
+        self._width, self.origin = self._learned.width, Origin()
 
     def act(self, observation: Any, step: int) -> Any:
         """The action for `env.step`. An episode's first step is 0."""
@@ -51,16 +53,14 @@ class Plan:
     def position(self, key: Key, step: int, dice: Random) -> int:
         """`act`, for a flattened observation and without checks."""
         layer = bisect.bisect(self._edges, dice.random()) if self._edges else 0
-        position = self._layers[layer][step].choose(key)
-        return int(dice.random() * len(self.actions)) if position == ANY else position
+        return self._layers[layer][step].choose(key, len(self.actions), dice)
 
     def chances(self, states: NDArray[Any], step: int) -> Floats:
         """`distribution`, for many states as experience keeps them."""
-        count = len(self.actions)
-        chances = np.zeros((len(states), count + 1))  # ANY is the last
+        chances = np.zeros((len(states), len(self.actions)))
         for weight, layer in zip(self._weights, self._layers, strict=True):
-            chances[np.arange(len(states)), layer[step].choices(states)] += weight
-        return chances[:, :count] + chances[:, count:] / count
+            chances += weight * layer[step].chances(states, len(self.actions))
+        return chances
 
     def towards(self, layer: Layer, share: float) -> "Plan":
         """The mixture that follows another layer with this chance at each step."""
@@ -89,6 +89,7 @@ class Plan:
             "seed": self._seed,
             "width": self._width,
             "states": list(states),
+            "origin": dataclasses.asdict(self.origin),
         }
         write_saved(Path(path), header, arrays)
 
@@ -100,8 +101,17 @@ class Plan:
         if type(step) is not int or not 0 <= step < self.horizon:
             whole_number("step", step, 0, self.horizon - 1)
         key = flattened(observation)
+        match observation:
+            case tuple((first, dict(info))) if not info or len(flattened(first)) == self._width:
+                raise InputError("This is reset()'s (observation, info). Give its first item.")
         if self._width and len(key) != self._width:
             raise InputError(f"An observation has {self._width} items, and this has {len(key)}.")
+        if (place := self._learned.misfit(key)) is not None:
+            learned = "numbers" if isinstance(key[place], str) else "text"
+            raise InputError(
+                f"Item {place} of the observation is {key[place]!r:.60}, "
+                f"but the plan learned from {learned} there."
+            )
         return key
 
 
@@ -123,7 +133,9 @@ def load(path: str | os.PathLike[str]) -> Plan:
     actions = [
         value if kind is None else np.array(value, kind) for kind, value in header["actions"]
     ]
-    return Plan(actions, layers, header["weights"], header["seed"])
+    plan = Plan(actions, layers, header["weights"], header["seed"])
+    plan.origin = Origin(**header.get("origin", {}))
+    return plan
 
 
 def _action_to_json(action: Any) -> tuple[str | None, Any]:

@@ -1,6 +1,7 @@
 """The reduction: one stage's choice of action is a contextual bandit problem for a learner."""
 
 from collections.abc import Callable
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from bandwright.policy.logged import LogPlayer
 from bandwright.policy.policy import Policy
 from bandwright.reductions.regression import Regression
 
-ANY = -1  # a rule's choice where it has no opinion
 ROUNDING = 1e-12
 Values = Callable[[NDArray[Any]], Floats]  # of each action, in each of some states
 
@@ -30,18 +30,27 @@ class Rule:
         """How many items an observation has; 0 if that is not known."""
         return 0
 
-    def choose(self, key: Key) -> int:
-        """An action's position, or ANY."""
-        return ANY
+    def misfit(self, key: Key) -> int | None:
+        """The place of an item that is text where numbers were learned, or the other way round."""
+        return None
 
-    def choices(self, states: NDArray[Any]) -> Integers:
-        """The same for many states."""
-        return np.full(len(states), ANY)
+    def best(self, key: Key) -> list[int]:
+        """The positions of the actions that tie for best; none where it has no opinion."""
+        return []
+
+    def chances(self, states: NDArray[Any], count: int) -> Floats:
+        """How often it chooses each action, in many states as experience keeps them."""
+        return np.full((len(states), count), 1.0 / count)
+
+    def choose(self, key: Key, count: int, dice: Random) -> int:
+        """An action's position. Only the dice settle a tie."""
+        best = self.best(key) or range(count)
+        return best[0] if len(best) == 1 else best[int(dice.random() * len(best))]
 
     def shares(self, key: Key, count: int) -> Floats:
         """How often it chooses each action."""
-        chosen = self.choose(key)
-        return np.full(count, 1.0 / count) if chosen == ANY else np.eye(1, count, chosen).ravel()
+        best = self.best(key) or range(count)
+        return np.bincount(best, minlength=count) / len(best)
 
 
 class TableRule(Rule):
@@ -55,12 +64,23 @@ class TableRule(Rule):
         widths = set(map(len, self.ids))
         return widths.pop() if len(widths) == 1 else 0
 
-    def choose(self, key: Key) -> int:
-        state = self.ids.get(key, len(self.chosen))
-        return int(self.chosen.item(state)) if state < len(self.chosen) else ANY
+    def misfit(self, key: Key) -> int | None:
+        if key in self.ids:
+            return None
+        for place, item in enumerate(key):
+            text = isinstance(item, str)
+            if not any(isinstance(x, str) == text for seen in self.ids for x in seen[place:][:1]):
+                return place if any(len(seen) > place for seen in self.ids) else None
+        return None
 
-    def choices(self, states: NDArray[Any]) -> Integers:
-        return np.append(self.chosen, ANY).take(states, mode="clip")
+    def best(self, key: Key) -> list[int]:
+        state = self.ids.get(key, len(self.chosen))
+        return [self.chosen.item(state)] if state < len(self.chosen) else []
+
+    def chances(self, states: NDArray[Any], count: int) -> Floats:
+        chances, known = super().chances(states, count), states < len(self.chosen)
+        chances[known] = self.chosen[states[known], None] == np.arange(count)
+        return chances
 
 
 class ModelRule(Rule):
@@ -73,15 +93,18 @@ class ModelRule(Rule):
     def width(self) -> int:
         return len(self._names)
 
-    def choose(self, key: Key) -> int:
-        return int(self.policy.decide(dict(zip(self._names, key, strict=True))).action)
+    def misfit(self, key: Key) -> int | None:
+        return next((place for place, item in enumerate(key) if isinstance(item, str)), None)
 
-    def choices(self, states: NDArray[Any]) -> Integers:
-        return np.asarray(_scores(self.policy, as_table(states)).argmax(axis=1))
+    def best(self, key: Key) -> list[int]:
+        scores = self.policy.expected_rewards(dict(zip(self._names, key, strict=True)))
+        most = max(scores.values())
+        return [position for position, score in scores.items() if score == most]
 
-    def shares(self, key: Key, count: int) -> Floats:
-        chances = self.policy.distribution(dict(zip(self._names, key, strict=True)))
-        return np.array([chances[position] for position in range(count)])
+    def chances(self, states: NDArray[Any], count: int) -> Floats:
+        scores = _scores(self.policy, as_table(states))
+        tied = scores == scores.max(axis=1, keepdims=True)
+        return np.asarray(tied / tied.sum(axis=1, keepdims=True))
 
 
 def fit_table(

@@ -18,7 +18,7 @@ from bandwright.multistep.experience import Segments, Tallies, Trails, are_few
 from bandwright.multistep.plan import Layer, Plan
 from bandwright.multistep.rules import Rule, Values, fit_model, fit_table
 from bandwright.multistep.world import Actor, Batch, Key, Restart, World
-from bandwright.simulation.intervals import over_runs
+from bandwright.simulation.intervals import UPPER_TAIL, over_runs
 
 EPSILON, LONGEST_HOLD = 0.25, 32
 TRIAL, FINAL = 0.2, 0.1  # shares of a pass, and of all transitions
@@ -45,9 +45,19 @@ class Value:
         )
 
 
-def value_of(totals: list[float]) -> Value:
-    """From two or more episodes."""
+def value_of(totals: list[float], world: World) -> Value:
+    """From two or more episodes.
+
+    If all paid alike, the interval allows for the largest chance of another total that so many
+    could have missed, and for the lowest and highest that the world has paid. If it never paid
+    another, nothing bounds the mean.
+    """
     mean, low, high = map(float, over_runs(np.array(totals)))
+    if math.isclose(min(totals), max(totals)):
+        missed = 1.0 - (1.0 - UPPER_TAIL) ** (1.0 / len(totals))
+        low, high = (mean + missed * (end - mean) for end in (world.lowest, world.highest))
+        if math.isclose(world.lowest, world.highest):
+            low, high = -math.inf, math.inf
     error = float(np.std(totals, ddof=1)) / math.sqrt(len(totals))
     return Value(mean, (low, high), error, len(totals))
 
@@ -120,12 +130,12 @@ class Search:
         totals = self.world.play(following(plan, self.world), int(TRIAL * self._pass), batch)
         if batch:
             self.experience.add(batch)
-        return value_of(totals)
+        return value_of(totals, self.world)
 
     def last_trial(self, plan: Plan) -> Value:
         """Episodes that played no part in choosing the plan."""
         allowance = min(self.budget - self.world.spent, int(FINAL * self.budget))
-        return value_of(self.world.play(following(plan, self.world), allowance, None))
+        return value_of(self.world.play(following(plan, self.world), allowance, None), self.world)
 
     def sweep(
         self, follow: Plan | None = None, reward: Callable[[Segments], Floats] | None = None

@@ -14,6 +14,7 @@ from bandwright.core.numbers import whole_number
 MOST_STEPS, MOST_ACTIONS = 100_000, 4096
 LARGEST_TOTAL = 1e14  # a learner takes ten times that
 GOES_ON, CUT_SHORT, TERMINATED = range(3)
+SPACES = "observation_space", "action_space"
 
 Key = tuple[Any, ...]  # an observation, flattened
 Actor = Callable[[Any, Key, int], tuple[int, float]]  # at a step: a position and its chance
@@ -35,6 +36,16 @@ class Batch:
     moves: list[tuple[int, int, float, float, int]] = field(default_factory=list)
     keys: list[Key] = field(default_factory=list)
     next_keys: list[Key] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a plan was learned: its spaces, if known, and the range of its episodes' totals."""
+
+    observation_space: str | None = None
+    action_space: str | None = None
+    lowest: float | None = None
+    highest: float | None = None
 
 
 def flattened(observation: Any) -> Key:
@@ -61,9 +72,27 @@ class World:
                 f"env must be one environment with reset() and step(), not {env!r:.80}."
             )
         self.env, self.spent = env, 0
+        self.lowest, self.highest = math.inf, -math.inf  # of whole episodes' totals
         self.horizon, self.actions = _horizon(env, horizon), _actions(env, actions)
         self.generator, self.dice = np.random.default_rng(seed), Random(seed)
         self._seed: int | None = int(self.generator.integers(1 << 31))
+
+    def origin(self) -> Origin:
+        """What a plan that was learned here keeps of it."""
+        spaces = (_described(getattr(self.env, name, None)) for name in SPACES)
+        return Origin(next(spaces), next(spaces), self.lowest, self.highest)
+
+    def adopt(self, origin: Origin) -> None:
+        """Refuse a plan from other spaces, and take over the totals that it has seen."""
+        for name in SPACES:
+            was, now = getattr(origin, name), _described(getattr(self.env, name, None))
+            if was and now and was != now:
+                raise InputError(
+                    f"The plan was learned with the {name} {was:.200}, "
+                    f"and this environment's is {now:.200}."
+                )
+        if origin.lowest is not None and origin.highest is not None:
+            self.lowest, self.highest = origin.lowest, origin.highest
 
     def play(
         self, actor: Actor, allowance: int, batch: Batch | None, restart: Restart | None = None
@@ -100,6 +129,8 @@ class World:
                 batch.next_keys.append(key)
             if ending:
                 break
+        if not restart:
+            self.lowest, self.highest = min(self.lowest, total), max(self.highest, total)
         return total
 
     def _reset(self) -> Any:
@@ -111,6 +142,23 @@ class World:
             wanted = "observation, reward, terminated, truncated" if size > 2 else "observation"
             raise InputError(f"env.{method}() must return ({wanted}, info), as Gymnasium's does.")
         return answer
+
+
+def _described(space: Any) -> str | None:
+    """A space's structure and sizes. A Box's bounds are left out, as a plan works beyond them."""
+    parts = getattr(space, "spaces", None)
+    if isinstance(parts, Mapping):
+        names = sorted(parts, key=str)
+        return f"Dict({', '.join(f'{name}: {_described(parts[name])}' for name in names)})"
+    if isinstance(parts, Sequence):
+        return f"Tuple({', '.join(str(_described(part)) for part in parts)})"
+    shape = tuple(map(int, getattr(space, "shape", None) or ()))
+    if hasattr(space, "nvec"):
+        return f"MultiDiscrete({np.asarray(space.nvec).tolist()})"
+    if hasattr(space, "n") and not shape:
+        start = int(getattr(space, "start", 0))
+        return f"Discrete({space.n}, start={start})" if start else f"Discrete({space.n})"
+    return f"an array of shape {shape}" if shape else None
 
 
 def _number(reward: Any) -> float:

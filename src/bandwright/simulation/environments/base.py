@@ -66,8 +66,14 @@ class Environment(Part):
             array = np.array(given, np.float64)
         except (TypeError, ValueError, OverflowError):
             array = np.zeros(0)
-        if array.ndim != axes or not array.size or not np.isfinite(array).all():
+        if array.ndim != axes or not array.size:
             self.refuse(name, wanted)
+        if not (finite := np.isfinite(array)).all():
+            place = [int(at) for at in np.unravel_index(finite.argmin(), array.shape)]
+            raise InputError(
+                f"{type(self).__name__}: {name} must hold finite numbers, but item {place} "
+                f"(counting from 0) is {array[tuple(place)]}."
+            )
         return array
 
 
