@@ -7,10 +7,17 @@ import pytest
 import bandwright as bw
 from bandwright import contract
 
+EXAMPLES = contract.examples()
+JURY = bw.OneWinner().witnesses  # they compile once, inside its example
 
-@pytest.mark.parametrize("part", contract.examples(), ids=repr)
+
+@pytest.mark.parametrize("part", [part for part in EXAMPLES if part not in JURY], ids=repr)
 def test_every_registered_part_keeps_the_contract(part):
     assert contract.check(part) is None
+
+
+def test_the_jury_is_among_the_examples():
+    assert bw.OneWinner() in EXAMPLES
 
 
 class FaultyState(NamedTuple):

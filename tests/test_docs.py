@@ -1,11 +1,12 @@
+import json
 import re
-import runpy
 from pathlib import Path
 
 import pytest
 from support import python
 
-from bandwright.core.parts import PARTS
+import bandwright as bw
+from bandwright.policy.notation import assemble
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -22,12 +23,22 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
     assert python(script, cwd=tmp_path).endswith("the end\n")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\(([\w./-]+\.\w+)[)#]", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_readmes_links_lead_to_files():
+    """MkDocs checks those of the other pages."""
+    targets = re.findall(r"\]\(([\w./-]+\.\w+)[)#]", (ROOT / "README.md").read_text("utf-8"))
+    assert targets
+    assert [target for target in targets if not (ROOT / target).exists()] == []
 
 
-def test_the_reference_generator_covers_the_registry():
-    page = runpy.run_path(str(ROOT / "docs" / "reference.py"))["page"]()
-    assert set(PARTS) <= set(re.findall(r"^### (\w+)$", page, re.MULTILINE))
+def test_the_reference_is_current():
+    script = "import runpy, json; print(json.dumps(runpy.run_path('reference.py')['pages']()))"
+    for name, text in json.loads(python(script, cwd=ROOT / "docs")).items():
+        assert (ROOT / "docs" / name).read_text("utf-8") == text, "Run: make reference"
+
+
+def test_the_assemblies_beside_vowpal_wabbits_flags_can_be_built():
+    table = (ROOT / "docs" / "vowpal-wabbit.md").read_text("utf-8").partition("## Algorithms")[2]
+    texts = re.findall(r"^\| `--.*` \| `(.*)` \|$", table, re.MULTILINE)
+    assert len(texts) == table.count("| `--")
+    for text in texts:
+        assert isinstance(assemble(text), bw.Policy)

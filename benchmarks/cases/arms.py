@@ -106,7 +106,7 @@ def _enrol(name):
             lambda: bw.simulate(ours(ARMS, seed=1), rewards=table), lambda: theirs(ARMS, rows)
         )
 
-    @case(name, "one call", size=4000, of="rounds", peer="River")
+    @case(name, "one call", size=1000, of="rounds", peer="River")
     def calls(size, folder):
         rows = coins(size)[1].tolist()
         yield Race(lambda: play_calls(ours(ARMS, seed=1), rows), lambda: theirs(ARMS, rows))

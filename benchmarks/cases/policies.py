@@ -119,7 +119,7 @@ def many_actions(size, folder):
     yield Race(ours, theirs)
 
 
-@case("Offset Tree, 20,000 rows", "batch", size=1000, of="actions", peer="VW", needs=1.5)
+@case("Offset Tree, 20,000 rows", "batch", size=1000, of="actions", peer="VW", needs=2)
 def tree(size, folder):
     frame, _ = labelled(USUAL, 20_000)
     labels = np.random.default_rng(size).integers(size, size=len(frame))

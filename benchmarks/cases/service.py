@@ -44,7 +44,7 @@ def slates(size, folder):
         )
 
 
-@case("`export`", "command line", size=5000, of="decisions", baseline="reading the table")
+@case("`export`", "command line", size=10_000, of="decisions", baseline="reading the table")
 def export(size, folder):
     write_inputs(folder)
     with Server(store := folder / "store.db", "--policy", "linear") as server:

@@ -245,5 +245,5 @@ def test_a_cluster_that_cannot_serve_is_named(log, monkeypatch):
         bw.evaluate(log, 1, client="lcoal")
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "bandwright.cluster.connection")
-    with pytest.raises(bw.ClusterError, match=r"pip install 'bandwright\[cluster\]'"):
+    with pytest.raises(bw.ClusterError, match=r"pip install '\.\[cluster\]'"):
         bw.evaluate(log, 1, client="local")

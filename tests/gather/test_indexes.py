@@ -77,8 +77,9 @@ def test_links_are_by_position_and_notice_rows_that_move():
     shuffled, matches = left.to_pandas().sample(frac=1, random_state=0), sorted(truth)[:20]
     with pytest.raises(bw.InputError, match="fit the tables' pandas index"):
         gather.link(shuffled, right, matches)
-    links = gather.link(shuffled, right, [(shuffled.index.get_loc(a), b) for a, b in matches])
-    links = links.filter(pl.col("probability") > 0.5)
+    linker = gather.Linker(shuffled, right)
+    linker.learn([(shuffled.index.get_loc(a), b) for a, b in matches])
+    links = linker.links().filter(pl.col("probability") > 0.5)
     rewards = gather.attach_outcomes(shuffled.assign(more=1), right, links)["reward"].to_numpy()
     assert len(set(shuffled.index[rewards > 0.5]) ^ {a for a, _ in truth}) <= 2
     for tables, what in ((left, right), "decisions"), ((shuffled, right.reverse()), "outcomes"):

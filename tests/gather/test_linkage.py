@@ -61,7 +61,7 @@ def test_probabilities_are_those_of_summing_over_every_set_of_links(single, seed
 def test_links_from_known_matches_alone(small, known):
     matches = some(small.truth, known)
     links = link(small.left, small.right, matches)
-    assert links.columns == ["left", "right", "probability", "left_check", "right_check"]
+    assert links.columns == ["left", "right", "probability"]
     assert f1(links, small.truth) > 0.98
     assert {(*pair, 1.0) for pair in matches} <= set(links[:, :3].rows())
     for side in "left", "right":

@@ -193,3 +193,12 @@ def test_a_waiting_decision_is_left_out_even_if_missing_rewards_are_filled_in():
     log = bw.read_log(frame, missing_reward=0)
     assert log.to_frame()["reward"].to_list() == [1, 0]
     assert log.notes == ["Took 0 for 1 empty reward.", "Left out 1 decision with no reward yet."]
+
+
+def test_a_copied_file_in_a_folder_is_named(tmp_path):
+    for name, reward in (("0.csv", 1), ("1.csv", 2)):
+        (tmp_path / name).write_text(f"action,probability,reward\na,0.5,{reward}\nb,0.5,0\n")
+    assert bw.read_log(tmp_path).notes == []
+    (tmp_path / "2.csv").write_bytes((tmp_path / "0.csv").read_bytes())
+    (note,) = bw.read_log(tmp_path).notes
+    assert f"2.csv looks like a copy of {tmp_path / '0.csv'}" in note

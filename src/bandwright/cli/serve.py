@@ -81,6 +81,9 @@ def serve(
 ) -> None:
     """Decide over HTTP, store each decision, join its reward, and learn.
 
+    POST {"context": {...}, "actions": [...]} to /v1/decide, and later the "event_id" that it gave
+    with a "reward" to /v1/reward. The dashboard is at /, and /docs describes every call.
+
     The store keeps the settings. One that is given here replaces the stored one, in every policy.
     """
     if not all(map(importlib.util.find_spec, _EXTRA)):

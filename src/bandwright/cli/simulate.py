@@ -13,7 +13,7 @@ from bandwright.cli import policies, terminal
 from bandwright.cli.options import Cluster, DateOrder, Decimal, Json, Seed, Sheet, Text, option
 from bandwright.cli.outputs import check_output
 from bandwright.cluster import connected, run
-from bandwright.core.errors import InputError, listing
+from bandwright.core.errors import InputError, listing, suggestion
 from bandwright.core.notation import parse
 from bandwright.files import FORMATS, LabelledFile, open_labelled
 from bandwright.policy.actions import Interval
@@ -29,7 +29,7 @@ from bandwright.simulation.reading import DEFAULT_MEMORY
 USUAL_POLICIES = "default", "linear", "squarecb", "banditron", "offset_tree_perceptron"
 DATA_HELP = (
     f"A labelled file, or {', '.join(datasets.NAMES)}; or an environment ({', '.join(BUILT_IN)}), "
-    "perhaps with arguments as in 'bernoulli([0.1, 0.2])'."
+    "perhaps with arguments as in 'bernoulli([0.1, 0.2])' or 'restless(arms=3, drift=True)'."
 )
 _CALL = re.compile(r"(\w+)\s*(\(.*\))?", re.DOTALL)
 
@@ -134,6 +134,9 @@ def _opened(
 ) -> LabelledFile:
     given = {name: value for name, value in reading.items() if value is not None}
     if data not in datasets.NAMES:
+        if data.isidentifier() and not os.path.exists(data):
+            hint = suggestion(data, [*datasets.NAMES, *BUILT_IN])
+            raise InputError(f"{data}: there is no such file or built-in. {hint}")
         path = data if client is None else os.path.abspath(data)
         return run(client, functools.partial(open_labelled, path, **given))
     _refuse_any(data, given)

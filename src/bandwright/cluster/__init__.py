@@ -22,7 +22,7 @@ def connected(cluster: Any) -> Iterator[Any]:
         from bandwright.cluster.connection import client_for
     except ModuleNotFoundError as error:
         raise ClusterError(
-            f"A cluster needs {error.name}. Run: pip install 'bandwright[cluster]'"
+            f"A cluster needs {error.name}. In a clone, run: pip install '.[cluster]'"
         ) from error
     with client_for(cluster) as client:
         yield client

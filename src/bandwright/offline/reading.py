@@ -9,7 +9,7 @@ from typing import Any
 from bandwright import cluster
 from bandwright.core.errors import InputError, listing, suggestion
 from bandwright.files.logs.events import POSITIONS, SINGLE
-from bandwright.files.logs.opening import located, open_log
+from bandwright.files.logs.opening import located, open_log, twin_files
 from bandwright.offline.columns import known_fields
 from bandwright.offline.leaks import dependent_columns
 from bandwright.offline.log import Log
@@ -75,7 +75,7 @@ def read_log(
         )
     opener = functools.partial(
         open_log,
-        located(source),
+        sources := located(source),
         format,
         **columns,
         context=None if context is None or policies else _names("context", context),
@@ -101,6 +101,7 @@ def read_log(
     def read() -> Log:
         log = Log(opener(), actions, action_features)
         check_stated(log, probability)
+        log.notes += [] if sources is source else twin_files(sources)
         return _checked(log, estimate_probabilities, insisted)
 
     return cluster.run(client, read)

@@ -179,12 +179,12 @@ def _notes(log: Log, policy: Policy, gaps: list[Gap], missing: list[str]) -> lis
     notes = []
     if policy.updates > sum(sketch["rows"] for sketch in policy._player.trained_on):
         notes.append(f"The policy started with rewards that it learned {UNRECORDED}")
+    bins = f"the bins (of {log.interval.bins}, from 0) " if log.interval else ""
     if missing:
-        notes.append(
-            f"The log never took {listing(dict.fromkeys(missing))}, so those are only explored."
-        )
+        names = bins + listing(dict.fromkeys(missing))
+        notes.append(f"The log never took {names}, so those are only explored.")
     if gaps:
-        names = listing(dict.fromkeys(gap.action for gap in gaps))
+        names = bins + listing(dict.fromkeys(gap.action for gap in gaps))
         notes.append(f"In some contexts the log never took {names}; there those are only explored.")
     if policy._player.book.refusal and any(next(log.pieces()).offers.features):
         notes.append(f"Left out the actions' features: {policy._player.book.refusal}")

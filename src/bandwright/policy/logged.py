@@ -51,7 +51,9 @@ class LogPlayer:
         for reward in (rewards.min(), rewards.max()) if len(rewards) else ():
             if not player.low <= reward <= player.high:
                 raise InputError(
-                    f"The log has a reward of {reward:g}, but {player.range_in_words()}"
+                    f"The log has a reward of {reward:g} (a cost of {0 - reward:g}), but "
+                    f"{player.range_in_words()} Give it that range, or use a policy that takes "
+                    "any, such as the default or gaussian_thompson."
                 )
         logged, places = self._menus(offers)
         results = np.zeros((4, len(table)))

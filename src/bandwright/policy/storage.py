@@ -96,6 +96,8 @@ def load_player(path: Path) -> Player:
 
 
 def _restored(header: dict[str, Any], arrays: Arrays) -> Player:
+    if "assembly" not in header:
+        raise ValueError("it holds something else, such as a plan or a player of bw.experts")
     model, explorer = parse(header["assembly"], PARTS)
     player = Player(model, explorer, 0)
     player.encoder = RecordEncoder(Vocabulary.from_json(FEATURE_SLOTS, header["features"]))

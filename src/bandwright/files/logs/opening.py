@@ -2,11 +2,13 @@
 
 import functools
 import glob
+import hashlib
 import os
 import re
 import shutil
 import tempfile
 import weakref
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from bandwright.files.logs.roles import Wanted
     from bandwright.files.logs.table import Part
 
+END_BYTES = 1 << 16
 LOG_FORMATS = (*TABLES, "vw", "vw-multi", "vw-json")
 _SETTINGS = "insist", "no_probabilities", "continuous", "known"  # these are no options of tables
 
@@ -55,6 +58,20 @@ def files_of(given: Any) -> list[str]:
     if not (files := sorted(filter(os.path.isfile, found))):
         raise InputError(f"{path}: no file matches. Check the path.")
     return files
+
+
+def twin_files(sources: list[Source]) -> list[str]:
+    """A note if two files have the same size and the same ends, as "0 - Copy.csv" would."""
+    sizes, seen = Counter(one.path.stat().st_size for one in sources), dict[bytes, str]()
+    for one in sources:
+        if sizes[size := one.path.stat().st_size] > 1:
+            with one.path.open("rb") as file:
+                digest = hashlib.sha256(file.read(END_BYTES) + str(size).encode())
+                file.seek(max(size - END_BYTES, 0))
+                digest.update(file.read())
+            if (first := seen.setdefault(digest.digest(), one.name)) != one.name:
+                return [f"{one.name} looks like a copy of {first}; the rows of both are counted."]
+    return []
 
 
 def log_format(source: Source, format: str | None) -> str:

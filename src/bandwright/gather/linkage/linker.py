@@ -42,7 +42,6 @@ def link(
 
     `matches` and `non_matches` are pairs of row positions. A pair may bring its own verdict, as in
     (3, 7, False). Pairs below a probability of 0.001 are left out. The options are `Linker`'s.
-    By `left_check` and `right_check`, `attach_outcomes` can tell that the rows have not moved.
 
     >>> names = ["Ada Lovelace", "Alan Turing", "Grace Hopper", "Edsger Dijkstra"]
     >>> typed = ["grace hoper", "Turing, Alan", "Ada Lovelace", "Donald Knuth"]
@@ -52,7 +51,7 @@ def link(
     """
     linker = Linker(left, right, **options)
     linker.learn(matches, non_matches)
-    return linker.links()
+    return linker.links(checks=False)
 
 
 class Linker:
@@ -127,8 +126,11 @@ class Linker:
         self._pairs, self._checked, self._fitted = pairs, checked, None
         self._pairs.include(self._keys(list(checked)))
 
-    def links(self) -> pl.DataFrame:
-        """What `link` gives, in the order of the left rows, likeliest first."""
+    def links(self, *, checks: bool = True) -> pl.DataFrame:
+        """What `link` gives, in the order of the left rows, likeliest first.
+
+        By `left_check` and `right_check`, `attach_outcomes` can tell that no row has moved.
+        """
         if not self._fit.evidence.tables:
             raise InputError(
                 "No match is known, and no pair agrees better than chance explains. Give some "
@@ -136,7 +138,7 @@ class Linker:
             )
         found = self._frame(np.flatnonzero(self._fit.chances >= LEAST))
         found = found.sort("left", "probability", descending=[False, True], maintain_order=True)
-        return self.with_checks(found)
+        return self.with_checks(found) if checks else found
 
     def with_checks(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """Pairs with a mark of each row's cells, by which a row that has moved is noticed."""
