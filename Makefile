@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint reference constraints benchmarks
+.PHONY: demo test lint reference docs constraints benchmarks
 
 demo: .venv/with-nothing
 	$(BIN)/bandwright simulate digits --report demo.html
@@ -17,14 +17,13 @@ lint: .venv/with-dev
 	$(BIN)/lint-imports
 
 reference: .venv/with-nothing
-	$(BIN)/python docs/reference.py > docs/parts.md.new
-	mv docs/parts.md.new docs/parts.md
+	$(BIN)/python docs/reference.py
+
+docs: .venv/with-dev
+	$(BIN)/mkdocs build --strict
 
 benchmarks: .venv/with-benchmarks
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/command_line.py
-	$(BIN)/python benchmarks/offline_speed.py
-	$(BIN)/python benchmarks/service_speed.py
+	$(BIN)/python benchmarks/everything.py
 
 constraints: $(BIN)/pip
 	$(BIN)/pip install --quiet uv
