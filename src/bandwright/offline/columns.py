@@ -70,7 +70,9 @@ class KnownColumns:
         if name not in self._spellings:
             self._spellings[name] = _with_gist(pl.Series(self._categories[name]))
         known = self._spellings[name]
-        unseen = _with_gist(column.unique()).join(known, on="cell", how="anti")
+        if (seen := column.is_in(known["cell"].implode())).all():
+            return column
+        unseen = _with_gist(column.filter(~seen).unique())
         alike = unseen.join(known, on="gist", suffix=" known").sort("cell", "cell known")
         clear, doubtful = (
             alike.filter(alike["cell"].is_unique() == sure) for sure in (True, False)

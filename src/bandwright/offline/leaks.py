@@ -5,6 +5,7 @@ value, and so is uncorrelated with its rank. Where the logger never offered an a
 -1 instead, so a column counts as late only if the mean is also above zero for some of its values.
 """
 
+import functools
 from statistics import NormalDist
 
 import numpy as np
@@ -23,9 +24,11 @@ def dependent_columns(log: Log, *, excess_only: bool) -> list[str]:
     """The context's columns that the action depends on, given the probabilities."""
     width = max(len(log.context or ()), len(log.actions) if log.summary.listed else 1)
     events = log.sample(min(MOST_ROWS, MOST_CELLS // width))
-    codes = log.codes(events.offers)
+    codes, inverse = log.codes(events.offers), 1 / events.probabilities
+    taken, weights = codes[events.offers.entries(events.chosen)], (inverse, (inverse - 1) ** 2 - 1)
+    scored = functools.partial(_scores, events, codes, len(log.actions), taken, weights)
     found = {
-        field: np.array([_scores(events, codes, len(log.actions), one) for _, one in features])
+        field: np.array([scored(one) for _, one in features])
         for field, features in by_field(table_of(events), FEATURES)
         if field is not None
     }
@@ -45,16 +48,21 @@ def _critical(chance: float, tests: int) -> float:
     return -NormalDist().inv_cdf(chance / tests)
 
 
-def _scores(events: Events, codes: Integers, actions: int, values: Floats) -> tuple[float, float]:
+def _scores(
+    events: Events,
+    codes: Integers,
+    actions: int,
+    chosen: Integers,
+    weights: tuple[Floats, Floats],
+    values: Floats,
+) -> tuple[float, float]:
     """The largest z-score of a trend with the rank, and of an excess at either end of the ranks."""
     bins, edges = quantile_bins(values, BINS)
-    offers, count, inverse = events.offers, len(edges) + 1, 1 / events.probabilities
-    if count == 1:
+    if (count := len(edges) + 1) == 1:
         return 0.0, 0.0
-    cells = bins * actions + codes[offers.entries(events.chosen)]
+    cells = bins * actions + chosen
     taken, squares = (
-        np.bincount(cells, weights, count * actions).reshape(count, actions)
-        for weights in (inverse, (inverse - 1) ** 2 - 1)
+        np.bincount(cells, one, count * actions).reshape(count, actions) for one in weights
     )
     sizes = np.bincount(bins, minlength=count)
     offered, floor = _offered(events, codes, bins, (count, actions))
@@ -72,7 +80,8 @@ def _offered(
 ) -> tuple[Floats, Floats]:
     """By bin and action: the rows that offered it, and their variance under uniform logging."""
     offers, menus = events.offers, len(events.offers.menus)
-    pairs, counts = np.unique(bins * menus + offers.of_row, return_counts=True)
+    counts = np.bincount(bins * menus + offers.of_row if menus > 1 else bins)
+    pairs, counts = np.flatnonzero(counts), counts[counts > 0]
     entries = offers.menus[pairs % menus]
     present = entries >= 0
     cells = ((pairs // menus)[:, None] * shape[1] + codes[entries])[present]

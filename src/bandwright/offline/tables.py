@@ -11,6 +11,8 @@ from bandwright.features.tables import DenseTable, NumberKeys, SparseTable, Tabl
 from bandwright.features.values import Key
 from bandwright.files.logs.events import Events
 
+FEW_EDGES = 32
+
 
 def table_of(events: Events) -> Table:
     """Each row's features, as `decide` or `decide_slate` would find them."""
@@ -65,4 +67,9 @@ def quantile_bins(values: Floats, most: int) -> tuple[Any, Floats]:
     common = np.searchsorted(ordered, cuts, "right") - firsts > len(ordered) / most
     below = ordered[firsts[common & (firsts > 0)] - 1]
     edges = np.setdiff1d(np.concatenate([cuts, below]), ordered[-1])
-    return np.searchsorted(edges, values), edges
+    if len(edges) > FEW_EDGES:
+        return np.searchsorted(edges, values), edges
+    bins = np.zeros(len(values), np.uint8)
+    for edge in edges:  # several times as fast as a search, which guesses its branches wrong
+        bins += ~(values <= edge)
+    return bins.astype(np.int64), edges
