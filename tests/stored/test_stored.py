@@ -47,6 +47,9 @@ def test_a_store_gives_its_log_and_its_model_and_serves_on(stored):
     for name, rewards in (("decisions", False), ("rewards", True)):
         export(store, stored / "now.parquet", rewards=rewards)
         then = pl.read_parquet(stored / f"{name}.parquet")
+        if not rewards:  # every wait has long ended, so an active decision has the default reward
+            default = pl.when("active").then(0.0)
+            then = then.with_columns(pl.col("reward").fill_null(default), waiting=False)
         assert pl.read_parquet(stored / "now.parquet")[then.columns].equals(then)
     served, probe = bw.load(stored / "served.model"), {"size": 3, "city": "c1"}
     assert replay(store).expected_rewards(probe) == pytest.approx(served.expected_rewards(probe))
