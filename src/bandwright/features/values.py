@@ -210,7 +210,7 @@ def _pieces_of_category(text: str) -> int:
 
 
 def _words(text: str) -> bytes:
-    """The matches of `_WORD` in lower case. Blanking all else is ten times as fast as matching."""
+    """The matches of `_WORD` in lower case. Blanking all else is quicker than matching each."""
     text = text.lower()
     spaced = (text if text.isascii() else _OTHER_SIGNS.sub(" ", text)).encode()
     spaced = spaced.translate(_SIGNS_TO_SPACES)
